@@ -1,0 +1,1 @@
+"""The laptop side of onnorm: the `onnorm` command, recordings and training."""

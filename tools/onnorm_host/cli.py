@@ -1,0 +1,48 @@
+"""The `onnorm` command. Only the chosen command's module is imported."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from .errors import UserError
+
+COMMANDS = {
+    "flash": "install onnorm and a config on a board",
+    "stream": "show or save a board's rows",
+    "replay": "run the pipeline over recordings",
+    "emulate": "run an emulated Pico with a simulated sensor",
+    "bench": "time the pipeline",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"onnorm: {message}; see '{self.prog} --help'\n")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = _Parser(prog="onnorm", description="Normalized motion features, board and laptop.")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:
+            module = import_module(f".commands.{name}", __package__)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except BrokenPipeError:
+        # The reader has what it wanted. Keep the flush at exit from failing again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except UserError as error:
+        print(f"onnorm: {error}", file=sys.stderr)
+    except OSError as error:
+        print(f"onnorm: {error}; check the path, its permissions and free space", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1

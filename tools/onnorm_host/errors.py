@@ -1,0 +1,18 @@
+"""Failures that a user can mend."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class UserError(Exception):
+    """An expected failure. Its message is one line: the cause, then the next step."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a library that belongs to an extra, or name the command that installs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"{error.name} is not installed; in onnorm's folder, run: pip install \".[{extra}]\""
+        ) from error
