@@ -1,0 +1,250 @@
+"""The driver against the simulated sensor, whose samples carry their own index."""
+
+import random
+from array import array
+from fractions import Fraction
+
+import pytest
+
+from onnorm.sensor import CAUSES, SensorError, open_sensor
+from onnorm_host.sim import MODELS, Bus, Chip, Clock
+from support import ROOT, run_micropython
+
+AXES = ["ax", "ay", "az", "gx", "gy", "gz"]
+CONFIG = {"channels": AXES, "rate_hz": 104, "accel_range_g": 16, "gyro_range_dps": 2000}
+KINDS = ["lsm6dsox", "lsm6ds3trc", "lsm6ds33"]
+
+
+def count_at(index, axis):
+    return (index + 9973 * axis) % 60000 - 30000
+
+
+def numbered(index, out, chip):
+    out[:] = [count_at(index, axis) for axis in range(6)]
+
+
+class Rig:
+    """Reads a sensor, and checks that every frame is whole and that every jump was reported."""
+
+    def __init__(self, model="lsm6dsox", board=None, wrap=lambda bus: bus, chip=(), **config):
+        self.clock = Clock(start_ms=(1 << 30) - 1500)
+        self.chip = Chip(self.clock, **{"source": numbered, "model": model, **dict(chip)})
+        self.bus = Bus(self.chip)
+        config = {**CONFIG, **config}
+        self.axes = [AXES.index(name) for name in config["channels"] if name in AXES]
+        board = {"chip": model} if board is None else board
+        self.sensor = open_sensor(board, config, bus=wrap(self.bus), clock=self.clock)
+        self.buffer = array("h", bytes(64 * len(self.axes)))
+        self.next, self.frames, self.gaps = None, 0, []
+
+    def run(self, ms, pause=15):
+        end, sensor, width = self.clock.ns + ms * 10**6, self.sensor, len(self.axes)
+        while self.clock.ns < end:
+            count = sensor.read(self.buffer)
+            assert count or not sensor.lost
+            if count:
+                first = (self.buffer[0] - count_at(0, self.axes[0])) % 60000
+                expected = [count_at(first + i, axis) for i in range(count) for axis in self.axes]
+                assert self.buffer[: count * width].tolist() == expected
+                missing = 0 if self.next is None else (first - self.next) % 60000
+                assert bool(missing) == bool(sensor.lost)
+                if missing:
+                    self.gaps.append((CAUSES[sensor.cause], missing, sensor.lost))
+                self.next, self.frames = first + count, self.frames + count
+            if not sensor.backlog:
+                self.clock.sleep_ms(pause)
+        return self
+
+
+@pytest.mark.parametrize("address", [0x6A, 0x6B])
+@pytest.mark.parametrize("model", MODELS)
+def test_every_chip_gives_every_frame(model, address):
+    rig = Rig(model, chip={"address": address}).run(3000)
+    assert (rig.sensor.chip, rig.sensor.address, rig.gaps) == (model, address, [])
+    assert 305 <= rig.frames <= 313
+    assert list(rig.sensor.counts) == [0] * 5
+    assert (rig.chip.accel_range_g, rig.chip.gyro_range_dps) == (16, 2000)
+
+
+@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("rate", [12.5, 26, 50, 208, 400, 833, 1667])
+def test_rates_that_the_bus_carries_lose_nothing(model, rate):
+    rig = Rig(model, rate_hz=rate).run(2000)
+    assert rig.gaps == []
+    assert rig.frames == pytest.approx(2 * rig.sensor.rate_hz, abs=3 + rate * 0.06)
+
+
+@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("channels", ["az", "gy gx", "gz ax", "ay gx az ax gz gy"])
+def test_channels_come_in_the_configs_order(model, channels):
+    assert Rig(model, channels=channels.split()).run(500).frames > 40
+
+
+def test_one_sensor_alone_runs_twice_as_fast():
+    rig = Rig(channels=AXES[:3], rate_hz=3333).run(1000)
+    assert rig.gaps == [] and rig.frames > 3200
+
+
+def test_the_fifo_may_start_at_any_moment_of_a_sample():
+    for delay in range(0, 9600, 400):
+        rig = Rig()
+        rig.clock.sleep_us(delay)
+        assert rig.run(200).frames > 15 and list(rig.sensor.counts) == [0] * 5
+
+
+@pytest.mark.parametrize("code", range(1, 11))
+def test_true_rate_is_the_data_sheets_to_five_digits(code):
+    for trim in (-128, -27, 0, 1, 34, 127):
+        exact = 6667 * (1 + Fraction(15, 10000) * trim) / 2 ** (10 - code)
+        sensor = Rig(chip={"trim": trim}, rate_hz=6667 / 2 ** (10 - code)).sensor
+        assert len(sensor.rate_text) == 6 and float(sensor.rate_text) == sensor.rate_hz
+        assert abs(Fraction(sensor.rate_text) - exact) * 2 * 10**sensor.rate_decimals <= 1
+
+
+@pytest.mark.parametrize("rate", [12.5, 104, 833, 1666])
+@pytest.mark.parametrize("trim", [-30, 21])
+def test_a_pattern_chips_rate_is_measured(rate, trim):
+    sensor = Rig("lsm6ds3trc", chip={"trim": trim}, rate_hz=rate).sensor
+    assert sensor.rate_hz == pytest.approx(rate * (1 + 0.0015 * trim), rel=0.001)
+
+
+def test_ranges_mean_what_they_say():
+    for model, accels, gyros in [
+        ("lsm6dsox", (2, 4, 8, 16, 16), (125, 250, 500, 1000, 2000)),
+        ("lsm6dso32", (4, 8, 16, 32), (250,) * 4),
+        ("ism330dhcx", (2,), (4000,)),
+    ]:
+        for ranges in zip(accels, gyros, strict=True):
+            chip = Rig(model, accel_range_g=ranges[0], gyro_range_dps=ranges[1]).chip
+            assert (chip.accel_range_g, chip.gyro_range_dps) == ranges
+
+
+@pytest.mark.parametrize(
+    "model, config, words",
+    [
+        ("lsm6dsox", {"rate_hz": 150}, "rate_hz.*150.*104, 208"),
+        ("lsm6ds33", {"rate_hz": 3333}, "rate_hz.*1667$"),
+        ("lsm6dsox", {"accel_range_g": 32}, "accel_range_g.*32.*2, 4, 8, 16"),
+        ("lsm6dso32", {"accel_range_g": 2}, "accel_range_g.*4, 8, 16, 32"),
+        ("lsm6dsox", {"gyro_range_dps": 4000}, "gyro_range_dps.*2000$"),
+        ("lsm6dsox", {"channels": ["ax", "temp"]}, "channels.*'temp'"),
+    ],
+)
+def test_what_a_chip_cannot_do_is_refused(model, config, words):
+    with pytest.raises(ValueError, match=words):
+        Rig(model, **config)
+
+
+def test_a_missing_or_wrong_chip_is_named():
+    with pytest.raises(SensorError, match="no sensor answers at 0x6A or 0x6B.*GPIO 4.*GPIO 5"):
+        Rig(board={"sda": 4, "scl": 5}, chip={"address": 0x20})
+    with pytest.raises(SensorError, match="ID 0x69, so it is no LSM6DSOX"):
+        Rig("lsm6ds33", board={"chip": "lsm6dsox"})
+    assert Rig("ism330dhcx", board={}).sensor.chip == "ism330dhcx"
+
+
+def test_clipping_is_counted_by_channel():
+    def source(index, out, chip):
+        out[:] = [40000, 32000, -40000 * (index % 2), 0, -32000, 32764]
+
+    sensor = Rig(chip={"source": source}, channels=["gz", "az", "ay", "ax", "gy"]).sensor
+    buffer, total = array("h", bytes(320)), 0
+    while total < 100:
+        sensor.clock.sleep_ms(50)
+        total += sensor.read(buffer)
+    assert list(sensor.clipped) == [total, pytest.approx(total / 2, abs=1), 0, total, 0]
+
+
+@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize(
+    "fault, cause, counter",
+    [
+        (lambda rig: rig.clock.sleep_ms(9000), "FIFO overrun", 1),
+        (lambda rig: rig.bus.inject("short", after=1), "bus error", 2),
+        (lambda rig: (rig.chip.reset(), rig.clock.sleep_ms(20)), "sensor reset", 3),
+        (lambda rig: rig.chip.unplug(700), "sensor missing", 4),
+    ],
+)
+def test_a_gap_has_its_cause_and_length(model, fault, cause, counter):
+    rig = Rig(model).run(500)
+    fault(rig)
+    [(named, missing, lost)] = rig.run(2000).gaps
+    assert (named, rig.sensor.counts[0], rig.sensor.counts[counter]) == (cause, lost, 1)
+    assert lost == pytest.approx(missing, abs=2) and rig.sensor.online
+
+
+@pytest.mark.parametrize("fault", ["nack", "timeout", "short", "stuck"])
+def test_a_failed_status_read_costs_no_frame(fault):
+    rig = Rig().run(500)
+    rig.bus.inject(fault)
+    assert rig.run(500).gaps == [] and rig.frames > 95 and rig.sensor.counts[2] > 0
+
+
+@pytest.mark.parametrize("model", KINDS)
+def test_an_overrun_between_status_and_burst_is_noticed(model):
+    rig = Rig(model).run(500)
+    read = rig.bus.readfrom_mem_into
+
+    def late(address, register, data):
+        if register in (0x78, 0x3E):
+            rig.bus.readfrom_mem_into = read
+            rig.clock.sleep_ms(8000)
+        read(address, register, data)
+
+    rig.bus.readfrom_mem_into = late
+    assert [gap[0] for gap in rig.run(9000).gaps] == ["FIFO overrun"]
+
+
+def test_a_fifo_that_stops_by_itself_is_set_up_again():
+    rig = Rig().run(500)
+    rig.chip.registers[0x09] = 0
+    assert [gap[0] for gap in rig.run(1500).gaps] == ["sensor reset"]
+
+
+def test_another_chip_is_not_read_at_the_old_rate():
+    rig = Rig().run(100)
+    rig.chip.trim = 9
+    rig.chip.unplug(100)
+    with pytest.raises(RuntimeError, match="another sensor"):
+        rig.run(1000)
+
+
+@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("rate", [104, 833])
+def test_no_storm_of_faults_shifts_an_axis_or_hides_a_loss(model, rate):
+    rng, rig = random.Random(rate), Rig(model, rate_hz=rate).run(100)
+    for _ in range(300):
+        if rng.random() < 0.05:
+            rig.clock.sleep_ms(int(rng.uniform(0.9, 1.1) * 1000 * rig.sensor.depth / rate))
+        rig.bus.inject(rng.choice(Bus.FAULTS), rng.randrange(12), rng.choice([1, 1, 2, 3, 5]))
+        rig.run(rng.choice([20, 100, 700]), pause=rng.randrange(1, 30))
+    rig.bus.inject("nack", count=0)
+    before = rig.run(1000).frames
+    assert rig.run(1000).frames - before > 0.9 * rate and len(rig.gaps) > 30
+    assert all(abs(lost - missing) <= 3 for _, missing, lost in rig.gaps)
+
+
+@pytest.mark.parametrize("model", KINDS)
+def test_reading_allocates_nothing_even_through_gaps(model):
+    printed = run_micropython(f"""
+import sys, micropython
+from array import array
+sys.path.append({str(ROOT / "tools")!r})
+from onnorm.sensor import open_sensor
+from onnorm_host.sim import Bus, Chip, Clock
+def main():
+    clock = Clock((1 << 30) - 2000)
+    chip = Chip(clock, model={model!r})
+    sensor = open_sensor({{}}, {CONFIG!r}, bus=Bus(chip), clock=clock)
+    frames, total = array("h", bytes(384)), 0
+    micropython.heap_lock()
+    for step in range(400):
+        if step == 200:
+            chip.reset()
+        clock.sleep_ms(9000 if step == 100 else 20)
+        total += sensor.read(frames)
+    micropython.heap_unlock()
+    print(total > 700, sensor.counts[1], sensor.counts[3])
+main()
+""")
+    assert printed.split() == ["True", "1", "1"]
