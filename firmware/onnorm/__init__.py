@@ -7,6 +7,11 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Pipeline": "pipeline",
+    "Histogram": "histogram",
+    "Welford": "floats.single",
+    "EWZScore": "floats.single",
+    "OnlineScaler": "floats.scalers",
+    "OnlineMeanAbsoluteDeviationScaler": "floats.scalers",
 }
 
 TYPE_CHECKING = False

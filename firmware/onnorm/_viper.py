@@ -5,17 +5,12 @@ spelling, so they need only exist. Elsewhere the same kernels run as ordinary Py
 """
 
 
-def ptr8(buffer):
-    return buffer
+def _same(thing):
+    return thing
 
 
-ptr16 = ptr32 = ptr8
+const = ptr8 = ptr16 = ptr32 = _same
 
-try:
-    import micropython
-    from micropython import const
-except ImportError:
-    const = ptr8
 
-    class micropython:
-        viper = native = staticmethod(ptr8)
+class micropython:
+    viper = native = staticmethod(_same)

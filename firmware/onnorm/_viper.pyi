@@ -1,12 +1,12 @@
-from array import array
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-ptr8: TypeAlias = bytearray | array[int]
-ptr16: TypeAlias = array[int]
-ptr32: TypeAlias = array[int]
+# A pointer is any buffer, read and written by index.
+ptr8: Any
+ptr16: Any
+ptr32: Any
 
 def const(value: int) -> int: ...
 

@@ -12,6 +12,9 @@ COMMANDS = {
     "flash": "install onnorm and a config on a board",
     "stream": "show or save a board's rows",
     "replay": "run the pipeline over recordings",
+    "fit": "freeze a config's constants from recordings",
+    "plot": "draw a recording and what the pipeline makes of it",
+    "doctor": "check a board's wiring, sensor, speed and results",
     "emulate": "run an emulated Pico with a simulated sensor",
     "bench": "time the pipeline",
 }

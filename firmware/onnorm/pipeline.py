@@ -1,0 +1,190 @@
+"""Frames of 16-bit samples in, rows of features out."""
+
+from array import array
+
+from . import load
+from ._viper import const, micropython
+from .buffers import clear, frame_count, words
+from .clock import advance, next_frame, rewind, stamp
+from .plan import SCORE_BITS, Plan
+from .settings import rate, resolve, whole
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .settings import Config
+
+_FRAME_MASK = const(0x3FFFFFFF)
+
+
+class Pipeline:
+    """Scales a stream causally and computes features over its windows.
+
+    `config` is a dict of settings or a preset's name, and `block` the most frames that one `feed`
+    takes. `true_rate_hz` takes the place of the config's `rate_hz`, except in the fingerprint.
+    Given a `fingerprint`, here or in the config, the pipeline refuses to be any other.
+    """
+
+    def __init__(
+        self,
+        config: "Config | str",
+        block: int = 32,
+        true_rate_hz: "float | None" = None,
+        fingerprint: "str | None" = None,
+    ) -> None:
+        demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
+        config = self.config = resolve(config)
+        self.block = whole("block", block, 1, 65536)
+        self.rate_hz = rate("rate", config["rate_hz"] if true_rate_hz is None else true_rate_hz)
+        plan = self._plan = Plan(config, self.block, self.rate_hz)
+        self._now, per_frame = plan.build()
+        self._clock = words(5)
+        self._channels = len(config["channels"])
+        self._checked: Any = None  # the last buffer that held int16
+        self._laps = self._last = 0  # for transform, which unwraps frame numbers
+        self._per_sample = config["scale"] == "samples"
+        self.rows, self.width, self.status = plan.rows, plan.width, plan.status
+        setup = (self.width, plan.hop if self._per_sample else 1)
+        plan.step(stamp, setup, self._clock, plan.spare, self.rows)
+        self._steps, self._frame_steps = plan.steps, plan.steps[:per_frame]
+        self.watched = plan.baseline.names if plan.baseline else ()
+        self.alarms = plan.baseline.alarms if plan.baseline else words(0)
+        self.reset()
+        for wanted in demanded:
+            if wanted is not None and wanted != self.fingerprint:
+                raise ValueError(
+                    "fingerprint: this pipeline is %s, not %s; use the config that was fitted or "
+                    "trained on, or fit and train again" % (self.fingerprint, wanted)
+                )
+
+    @micropython.native
+    def feed(self, frames: "array[int]", count: "int | None" = None) -> int:
+        """Take all of `frames`, or its first `count`; return how many rows now lie in `rows`.
+
+        Allocates nothing.
+        """
+        channels = self._channels
+        if count is None and not len(frames) % channels:
+            count = len(frames) // channels
+        if frames is not self._checked or count is None or not 0 < count * channels <= len(frames):
+            count = frame_count(frames, count, channels)
+            if not count:
+                return 0
+            self._checked = frames
+        if count > self.block:
+            raise ValueError("%d frames exceed block=%d; feed fewer" % (count, self.block))
+        now = self._now
+        rows = advance(now, self._clock, count, 0)
+        if rows < 0:
+            rewind(0, 0, now, self._clock, self._plan.history)
+            rows = advance(now, self._clock, count, 0)
+        for step, setup, state, source, target, extra in self._steps if rows else self._frame_steps:
+            step(0, 0, now, setup, state, frames if source is None else source, target, extra)
+        return rows
+
+    def transform(self, frames: "Any") -> "list[list[float]]":
+        """Continue the stream with any number of frames, and return their rows as real values."""
+        if isinstance(frames, (list, tuple)):
+            if frames and not -32768 <= min(frames) <= max(frames) <= 32767:
+                raise ValueError("samples must lie between -32768 and 32767")
+            frames = array("h", frames)
+        size = frame_count(frames, None, self._channels) * self._channels
+        view, step = memoryview(frames), self.block * self._channels
+        scales = [(1 / (1 << shift) if shift else 1, power) for shift, power, _ in self.formats()]
+        width, out = self.width, []
+        for start in range(0, size, step):
+            for at in range(0, width * self.feed(view[start : start + step]), width):  # type: ignore[arg-type]
+                row = [(w * s) ** p for w, (s, p) in zip(self.rows[at : at + width], scales)]
+                self._laps += row[0] < self._last
+                self._last = row[0]
+                row[0] += self._laps << 30
+                out.append(row)
+        self._checked = None
+        return out
+
+    @property
+    def columns(self) -> "list[str]":
+        """The name of each word of a row."""
+        return ["frame", "ready"] + [name for _, _, name in self._plan.columns()]
+
+    def formats(self) -> "list[tuple[int, int, str | None]]":
+        """For each column (shift, power, channel): its value is (word / 2**shift) ** power.
+
+        That is in counts of `channel`, raised to `power` too, or has no unit if `channel` is None.
+        """
+        plan, scale = self._plan, self.config["scale"]
+        formats: list[tuple[int, int, str | None]] = [(0, 1, None), (0, 1, None)]
+        for signal, feature, _ in plan.columns():
+            if scale == "features":
+                formats.append((SCORE_BITS, 1, None))
+            elif not feature.power:
+                formats.append((feature.bits, 1, None))
+            elif scale == "samples":
+                formats.append((feature.bits + SCORE_BITS, feature.power, None))
+            else:
+                channel = plan.origins[plan.names.index(signal)]
+                formats.append((feature.bits, feature.power, channel))
+        return formats
+
+    @property
+    def frame(self) -> int:
+        """The number of the next frame, modulo 2**30."""
+        return next_frame(self._clock, 0)
+
+    @property
+    def fingerprint(self) -> str:
+        """Eight hex digits that cover all that changes the numbers, but for the true rate."""
+        return load("state", "fingerprint")(self.config)
+
+    def gap(self, lost: int = 0) -> None:
+        """Skip `lost` missing frames. The window fills again, and the scaler carries on."""
+        if lost < 0:
+            raise ValueError("lost is %r; it must be 0 or more" % lost)
+        clock = self._clock
+        clock[2] = next_frame(clock, lost & _FRAME_MASK)
+        if self._per_sample:
+            clock[4] = max(clock[4] - clock[1], 0)
+        clock[0] = clock[1] = clock[3] = 0
+        for state in self._plan.window_state:
+            clear(state, len(state))
+
+    def reset(self) -> None:
+        """Start afresh at frame 0. Constants stay, if they were given or are fully learned."""
+        self.gap()
+        self._clock[2] = self._laps = self._last = 0
+        plan = self._plan
+        for state in plan.stream_state:
+            clear(state, len(state))
+        if plan.baseline:
+            self._clock[4] = plan.baseline.restart()
+        elif self.config["scale"] != "none":
+            self._clock[4] = self.config["warmup"]
+
+    def _baseline(self, *policies: str) -> "Any":
+        if self.config["policy"] not in policies:
+            raise ValueError("policy is %r; this needs %r" % (self.config["policy"], policies[0]))
+        return self._plan.baseline
+
+    def baseline(self) -> "Config | None":
+        """The frozen or learned value for the config's `constants`; None while there is none."""
+        return self._plan.baseline and self._plan.baseline.export()
+
+    def relearn(self) -> None:
+        """Drop the learned baseline and learn another. The window fills again."""
+        learned = self._baseline("learn")
+        self.gap()
+        self._clock[4] = learned.relearn()
+
+    def calibrate(self) -> None:
+        """Take what is fed from now on as healthy: `baseline()` then has alarm limits to suit."""
+        self._baseline("frozen").calibrate()
+
+    def save(self) -> bytes:
+        """The whole state, versioned and checksummed, for `restore` on any runtime."""
+        return load("state", "save")(self._plan, self._now, self._clock)
+
+    def restore(self, data: bytes) -> None:
+        """Carry on from `save`. Damaged state, or that of another config, raises ValueError."""
+        load("state", "restore")(self._plan, self._clock, data)
+        self._laps = self._last = 0

@@ -1,0 +1,1 @@
+"""Scalers: the causal score of samples or of features, and the constants that freeze it."""

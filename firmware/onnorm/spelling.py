@@ -1,0 +1,37 @@
+"""The nearest valid spelling, for error messages. Loaded only when there is an error."""
+
+from .features import recognise
+from .settings import refusal
+
+_SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
+
+
+def _distance(a: str, b: str) -> int:
+    row = list(range(len(b) + 1))
+    for i, x in enumerate(a):
+        diagonal, row[0] = row[0], i + 1
+        for j, y in enumerate(b):
+            diagonal, row[j + 1] = row[j + 1], min(row[j] + 1, row[j + 1] + 1, diagonal + (x != y))
+    return row[-1]
+
+
+def hint(word: object, choices: "list[str]") -> str:
+    """A question that names the choice nearest to `word`, or nothing if none is near."""
+    text = str(word).lower()[:64]
+    distance, best = min((_distance(text, choice.lower()), choice) for choice in choices)
+    if distance <= max(1, len(text) // 2) or text.startswith(best) or best.startswith(text):
+        return " (did you mean %r?)" % best
+    return ""
+
+
+def unknown_feature(name: str, named: "list[str]") -> ValueError:
+    """The error for a name that is no feature."""
+    allowed = ", ".join(named) + ", p0 to p100, a tone as 2.5Hz or 1480rpm, or a band as 20-40Hz"
+    numbers = "".join(c for c in name.replace(",", ".") if c in "0123456789.-")
+    near = named + ["p50"]
+    if name.lower() in _SYNONYMS:
+        return refusal("features", name, repr(_SYNONYMS[name.lower()]))
+    for guess in ("p" + numbers, numbers + "Hz", numbers + "rpm"):
+        if numbers.strip(".-") and "k" not in name.lower() and recognise(guess):
+            near.append(guess)
+    return refusal("features", name, allowed, near)
