@@ -1,0 +1,45 @@
+"""From the pipeline's integer rows to real values."""
+
+from typing import Any
+
+import numpy as np
+
+from .units import per_count
+
+WRAP = 1 << 30  # of the pipeline's frame counter
+
+
+class Decoder:
+    """Gives values in g and °/s (or, if not `physical`, counts) and frames that never wrap."""
+
+    def __init__(self, pipeline: Any, physical: bool = True) -> None:
+        self.width = len(pipeline.columns)
+        formats = list(pipeline.formats())[2:]
+        self._factors = np.array(
+            [
+                (per_count(pipeline.config, channel) if physical else 1.0) / 2.0**shift
+                for shift, _, channel in formats
+            ]
+        )
+        self._powers = [(i, power) for i, (_, power, _) in enumerate(formats) if power != 1]
+        self._frame = 0
+
+    def restart(self) -> None:
+        """The pipeline has begun again at frame 0."""
+        self._frame = 0
+
+    def decode(self, words: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The frames, ready flags and values of whole rows, which must come in order."""
+        rows = np.asarray(words, np.int32).reshape(-1, self.width)
+        steps: np.ndarray = np.diff(rows[:, 0].astype(np.int64), prepend=self._frame)
+        frames = self._frame + np.cumsum(steps & (WRAP - 1))
+        if len(frames):
+            self._frame = int(frames[-1])
+        return frames, rows[:, 1].astype(np.int8), self.values(rows)
+
+    def values(self, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The columns after `frame` and `ready`."""
+        values = np.multiply(rows[:, 2:], self._factors, out=out)
+        for column, power in self._powers:
+            values[:, column] **= power
+        return values

@@ -1,0 +1,81 @@
+"""What a column's heading says: which channel it holds, and in what unit."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from .options import SECONDS
+
+# In g and in °/s.
+ACCEL_UNITS = {"g": 1.0, "mg": 1e-3, "m/s2": 1 / 9.80665}
+GYRO_UNITS = {"dps": 1.0, "mdps": 1e-3, "rad/s": 180 / math.pi}
+
+_SPELLINGS = {
+    "counts": r"counts?|lsbs?|raw",
+    "g": r"g|g's",
+    "mg": r"mg",
+    "m/s2": r"m/s(ec)?(2|/s)|ms-?2|mps2|mss",
+    "dps": r"dps|(deg|degrees?|°|o)(/s|/sec|ps|s)",
+    "mdps": r"mdps",
+    "rad/s": r"rad(/s|/sec|ps|s|s-1)",
+    "s": r"s|secs?|seconds?",
+    "ms": r"ms|msec|millis|milliseconds?",
+    "us": r"us|μs|usec|micros|microseconds?",
+    "ns": r"ns|nsec|nanos|nanoseconds?",
+}
+_SENSOR = (
+    r"(?:(?P<a>a|(?:linear)?acc(?:l|el|eleration|elerometer)?)"
+    r"|(?P<g>g|w|gyr|gyro|gyroscope|rotationrate|angular(?:velocity|rate)))"
+)
+_AXIS = r"(?P<axis>[xyz])(?:axis)?"
+_CHANNEL = [re.compile(f"(?:imu|raw)*{p}") for p in (f"{_SENSOR}?{_AXIS}", _AXIS + _SENSOR)]
+_TIME = re.compile(r"(imu|elapsed|unix|sample)?(t|ts|time|timestamps?|datetime|date|epoch|elapsed)")
+
+
+@dataclass(frozen=True)
+class Heading:
+    name: str  # in lower case, without its unit and punctuation
+    unit: str | None  # a key of _SPELLINGS, or else as written
+    sensor: str | None = None  # "a" or "g"
+    axis: str | None = None
+
+    @property
+    def is_time(self) -> bool:
+        return bool(_TIME.fullmatch(self.name)) or (not self.name and self.unit in SECONDS)
+
+    @property
+    def is_label(self) -> bool:
+        return self.name in ("label", "labels", "activity", "class")
+
+
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def unit_named(text: str) -> str | None:
+    text = re.sub(r"[\s^*·()\[\]]", "", plain(text)).replace("−", "-").replace("_", "/")
+    return next((unit for unit, forms in _SPELLINGS.items() if re.fullmatch(forms, text)), None)
+
+
+def heading(text: str) -> Heading:
+    name, unit = _split_unit(plain(text[:200]))
+    name = re.sub(r"[\W_]", "", name)
+    for pattern in _CHANNEL:
+        if match := pattern.fullmatch(name):
+            sensor = "a" if match["a"] else "g" if match["g"] else None
+            by_unit = "a" if unit in ACCEL_UNITS else "g" if unit in GYRO_UNITS else None
+            if sensor or by_unit or unit in (None, "counts"):  # "X (µT)" is no channel of ours
+                return Heading(name, unit, sensor or by_unit, match["axis"])
+    return Heading(name, unit)
+
+
+def _split_unit(text: str) -> tuple[str, str | None]:
+    if match := re.fullmatch(r"(.*?)[(\[](.+)[)\]]", text):
+        return match[1], unit_named(match[2]) or match[2]
+    if text.endswith("elapsed") and (unit := unit_named(text[:-7].strip("_ "))):
+        return "elapsed", unit
+    for start in (0, *(match.end() for match in re.finditer(r"[\s_./-]", text))):
+        if unit := unit_named(text[start:]):
+            return text[:start], unit
+    return text, None
