@@ -1,0 +1,177 @@
+"""The sensor, the pipeline and the stored baseline, with no link to a host."""
+
+import json
+from array import array
+
+from ..pipeline import Pipeline
+from ..sensor import open_sensor
+from ..settings import resolve
+from ..state import fingerprint as fingerprint_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+SETTINGS = "/onnorm.json"
+PERIOD_MS = 20  # between two reads of the sensor
+
+
+def read_settings(path: str = SETTINGS) -> "dict[str, Any]":
+    """What `onnorm flash` wrote. On a board without it, name the way to get it."""
+    try:
+        with open(path) as file:
+            settings = json.load(file)
+        if settings["format"] == 1:
+            return settings
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    raise ValueError(path + " is missing, damaged or from a later release; run `onnorm flash`")
+
+
+class Sampler:
+    """Reads the sensor and feeds the pipeline. Once it is built, `step` allocates nothing.
+
+    `settings` has the keys of /onnorm.json. `fingerprint` is the one that a model was trained
+    on: another raises ValueError. `bus`, `clock` and `store` stand in for the board's own.
+    """
+
+    def __init__(
+        self,
+        settings: "dict[str, Any]",
+        fingerprint: "str | None" = None,
+        bus: "Any" = None,
+        clock: "Any" = None,
+        store: "Any" = None,
+    ) -> None:
+        self.settings = settings
+        config = settings["config"] = resolve(settings["config"])
+        block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
+        self.frames = array("h", bytearray(2 * block * len(config["channels"])))
+        self.count = 0  # frames of the last step
+        self.note = ""  # what became of the stored baseline
+        self.store: Any = None
+        self.watchdog: Any = None
+        self._rows: list[memoryview] = []
+        self._next = self._made = 0
+        self.sensor = open_sensor(settings["board"], config, block, bus, clock)
+        self.clock = self.sensor.clock
+        try:
+            self.fingerprint = fingerprint_of(config)
+            if config["policy"] == "learn":
+                from .baseline import open_store
+
+                self.store = store or open_store()
+                config = self._with_baseline(config)
+            self.pipeline = Pipeline(config, block, self.sensor.rate_hz, fingerprint)
+            if settings.get("watchdog_s"):
+                from .watchdog import Watchdog
+
+                self.watchdog = Watchdog(settings["watchdog_s"])
+        except BaseException:
+            self.close()
+            raise
+        self.learning = bool(self.store and self.pipeline.status[1])
+        self._began = self.clock.ticks_ms()
+
+    @classmethod
+    def open(cls, fingerprint: "str | None" = None) -> "Sampler":
+        """The sampler for the flashed board description and config."""
+        return cls(read_settings(), fingerprint)
+
+    def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
+        stored = self.store.load()
+        if stored and stored["fingerprint"] == self.fingerprint:
+            return dict(config, constants=stored["constants"])
+        if stored:
+            self.note = "the stored baseline is from another config, and is not used"
+        return config
+
+    def config(self) -> "dict[str, Any]":
+        """The config that gives this pipeline's rows: with the baseline, once that is learned."""
+        config = dict(self.pipeline.config)
+        if self.store:
+            config["constants"] = self.pipeline.baseline()
+            if self.learning:
+                del config["constants"]
+        return config
+
+    def step(self) -> int:
+        """Take what the sensor has; return how many rows that left in `pipeline.rows`.
+
+        If `sensor.lost` is not 0 afterwards, that many frames are missing before these.
+        """
+        sensor, pipeline = self.sensor, self.pipeline
+        self._began = self.clock.ticks_ms()
+        if self.watchdog:
+            self.watchdog.feed()
+        self.count = count = sensor.read(self.frames)
+        if sensor.lost:
+            pipeline.gap(sensor.lost)
+        rows = pipeline.feed(self.frames, count) if count else 0
+        if self.learning and not pipeline.status[1]:
+            self.learning = False
+            self.note = self.store.save(pipeline.baseline(), self.fingerprint)
+        return rows
+
+    def due_ms(self) -> int:
+        """How long the caller may sleep before the next step."""
+        if self.sensor.backlog:
+            return 0
+        return max(0, PERIOD_MS - self.clock.ticks_diff(self.clock.ticks_ms(), self._began))
+
+    def relearn(self) -> None:
+        """Forget the baseline, in storage too, and learn another."""
+        self.pipeline.relearn()
+        self.store.clear()
+        self.learning, self.note = True, ""
+
+    def row(self, index: int) -> memoryview:
+        """One row of the last step, in the words of `pipeline.rows`. The next step reuses it."""
+        if not self._rows:
+            words, width = memoryview(self.pipeline.rows), self.pipeline.width
+            self._rows = [words[at : at + width] for at in range(0, len(words), width)]
+        return self._rows[index]
+
+    def run(
+        self,
+        on_row: "Callable[[memoryview], object]",
+        on_gap: "Callable[[int], object] | None" = None,
+    ) -> None:
+        """Call `on_row(row)` for each row and `on_gap(frames)` for each loss, until one raises."""
+        self.row(0)
+        try:
+            while True:
+                rows = self.step()
+                if on_gap and self.sensor.lost:
+                    on_gap(self.sensor.lost)
+                for index in range(rows):
+                    on_row(self._rows[index])
+                self.clock.sleep_ms(self.due_ms())
+        except KeyboardInterrupt:
+            self.close()  # or the watchdog would reset the board under mpremote
+            raise
+
+    def __aiter__(self) -> "Sampler":
+        return self
+
+    async def __anext__(self) -> memoryview:
+        import asyncio
+
+        while self._next == self._made:
+            await asyncio.sleep(self.due_ms() / 1000)
+            self._next, self._made = 0, self.step()
+        self._next += 1
+        return self.row(self._next - 1)
+
+    def close(self) -> None:
+        """Stop the watchdog and the sensor."""
+        if self.watchdog:
+            self.watchdog.stop()
+        self.sensor.close()
+
+    def __enter__(self) -> "Sampler":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,134 @@
+"""`onnorm stream`: a board's rows, live, to the terminal or to files."""
+
+import signal
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from os.path import realpath
+from typing import TYPE_CHECKING
+
+from .. import config, outputs
+from ..errors import UserError
+from ..notices import tell
+
+if TYPE_CHECKING:
+    from ..link import Board
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    from ..recording.options import add_file_arguments
+
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--port", help="the board's serial port (default: the only board's)")
+    source.add_argument(
+        "--simulate",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="no board: a simulated sensor plays generated motion, or FILE in a loop",
+    )
+    config.add_config_argument(parser)
+    parser.add_argument("--rows", type=int, metavar="N", help="stop after N rows")
+    parser.add_argument("-o", "--output", metavar="ROWS.csv", help="write the rows to a file")
+    parser.add_argument("--record", metavar="RAW.csv", help="start afresh and keep the raw frames")
+    parser.add_argument(
+        "--label",
+        action="extend",
+        nargs="+",
+        metavar="NAME",
+        help="label the recording with the first NAME; keys switch to the others",
+    )
+    parser.add_argument(
+        "--relearn", action="store_true", help="make the board learn a new baseline"
+    )
+    parser.add_argument("--timeout", type=float, metavar="S", help="wait this long for an answer")
+    outputs.add_force_argument(parser)
+    add_file_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..link.capture import Capture
+    from ..link.keys import Labels, keyboard
+    from ..link.view import View, summary
+    from ..recording.raw import RawWriter
+    from ..rows import RowsWriter
+
+    _check(args)
+    watching = sys.stdout.isatty()
+    labels = Labels(args.label) if args.label else None
+    with ExitStack() as stack:
+        board = stack.enter_context(_connect(args, watching))
+        stopped = stack.enter_context(_between_packets())
+        raw = rows = None
+        if args.record:
+            raw = stack.enter_context(RawWriter(args.record, board.pipeline, args.force))
+        if args.output or not watching:
+            writer = RowsWriter(args.output, board.pipeline, args.force, labels=bool(labels))
+            rows = stack.enter_context(writer)
+        capture = Capture(rows, raw, args.rows)
+        pressed = stack.enter_context(keyboard()) if labels else str
+        if watching:
+            from rich.live import Live
+
+            live = stack.enter_context(Live(View(board, capture, labels), auto_refresh=False))
+        drawn = 0.0
+        while not capture.done and not stopped():
+            if labels:
+                for key in pressed():
+                    labels.press(key)
+                if labels.current != capture.label:
+                    capture.set_label(labels.current)
+            capture.take(board.poll())
+            if watching and time.monotonic() - drawn > 0.1:
+                live.refresh()
+                drawn = time.monotonic()
+    tell(f"{capture.count} rows, {summary(board)}")
+
+
+def _check(args: Namespace) -> None:
+    if args.rows is not None and args.rows < 1:
+        raise UserError(f"--rows is {args.rows}; give 1 or more, or leave it out")
+    if args.timeout is not None and not args.timeout > 0:
+        raise UserError(f"--timeout is {args.timeout:g}; give a time above 0 seconds")
+    if args.label and not args.record:
+        raise UserError("--label names the frames of a recording; add --record RAW.csv")
+    inputs = [path for path in (args.simulate, args.gyro, args.config) if path]
+    for path in (args.record, args.output):
+        outputs.check(path, args.force, inputs)
+    if args.record and args.output and realpath(args.record) == realpath(args.output):
+        raise UserError(f"-o and --record both name {args.record}; give each its own file")
+
+
+def _connect(args: Namespace, watching: bool) -> "Board":
+    from ..link import Board, connect
+
+    options = {"record": bool(args.record), "relearn": args.relearn}
+    if args.simulate is None:
+        return connect(args.port, args.config, args.timeout, **options)
+    from ..link.simulated import simulate
+    from ..recording.options import FileOptions
+
+    paced = watching or not args.rows  # a set number of rows for a program need not wait
+    return Board(
+        simulate(args.simulate, args.config, FileOptions.from_args(args), paced), **options
+    )
+
+
+@contextmanager
+def _between_packets() -> Iterator[Callable[[], bool]]:
+    """Hold back Ctrl-C and SIGTERM, so that both files end at one frame. A second gets in."""
+    caught: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if caught:
+            raise KeyboardInterrupt
+        caught.append(number)
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield lambda: bool(caught)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,74 @@
+"""A serial port that opens itself again when its board comes back."""
+
+import os
+import time
+from contextlib import suppress
+
+import serial
+from serial.tools.list_ports import comports
+
+from ..deploy.ports import find_port
+from ..errors import UserError
+
+
+def _identities() -> dict[str, tuple[object, ...]]:
+    """What stays the same when a USB port comes back under another name."""
+    return {
+        port.device: (port.vid, port.pid, port.serial_number, port.location)
+        for port in comports()
+        if port.serial_number
+    }
+
+
+class SerialPort:
+    def __init__(self, name: str | None, timeout: float | None = None) -> None:
+        self.name = find_port(name, data=True)
+        device = os.path.realpath(self.name)
+        emulated = device.startswith(("/dev/pts/", "/dev/ttys"))
+        self.timeout = timeout or (90 if emulated else 10)
+        self._identity = _identities().get(device)
+        self._port: serial.Serial | None = None
+        try:
+            self._open()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else "it is not a serial port"
+            raise UserError(
+                f"cannot open {self.name}: {cause}; check the cable and your permissions, "
+                "and close any other program that uses the port"
+            ) from error
+
+    now = staticmethod(time.monotonic)
+
+    def _open(self) -> serial.Serial:
+        if self._port is None:
+            moved = self._identity and [n for n, i in _identities().items() if i == self._identity]
+            name = moved[0] if moved and self.name not in moved else self.name
+            self._port = serial.Serial(name, 115200, timeout=0.1, write_timeout=1, exclusive=True)
+        return self._port
+
+    def read(self) -> bytes:
+        try:
+            port = self._open()
+            return port.read(1) + port.read(port.in_waiting)
+        except OSError:
+            self._drop()
+            raise
+
+    def write(self, data: bytes) -> None:
+        try:
+            with suppress(serial.SerialTimeoutException):  # the command is repeated
+                self._open().write(data)
+        except OSError:
+            self._drop()
+            raise
+
+    def _drop(self) -> None:
+        self.close()
+        time.sleep(0.1)
+
+    def close(self) -> None:
+        port, self._port = self._port, None
+        if port:
+            with suppress(OSError):
+                port.rts = False  # before DTR falls, or an ESP32 resets
+            port.close()

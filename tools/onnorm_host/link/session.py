@@ -1,0 +1,217 @@
+"""What a stream means: packets in, events out. No input or output happens here.
+
+Rows are delivered only under a description (INFO) of the same run. Each packet says how many
+frames and rows came before it, so whatever goes missing is counted exactly. A recording cannot
+go on over missing frames, for its replay would differ: the board is asked to start afresh.
+"""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onnorm.app import packets
+from onnorm.pipeline import Pipeline
+from onnorm.sensor import CAUSES
+
+from ..config import build, differences
+from ..errors import UserError
+from ..notices import printable
+from .status import Status
+from .wire import Packet, Splitter, command
+
+WRAP = 1 << 30
+
+
+class Start(NamedTuple):
+    """The board's pipeline is a new one, or has started again at frame 0."""
+
+    pipeline: Pipeline
+
+
+class Data(NamedTuple):
+    rows: np.ndarray  # int32 [n, width]
+    frames: np.ndarray  # int16 [m, channels]: in a recording, those that made these rows
+    end: int  # index of the next frame, modulo 2**30
+
+
+class Gap(NamedTuple):
+    lost: int  # frames
+
+
+Event = Start | Data | Gap | str  # a str is a line for the user
+
+
+def mismatch(board: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    """How two configs differ, apart from a baseline that `wanted` leaves to be learned."""
+    if wanted["policy"] == "learn" and not wanted.get("constants"):
+        board, wanted = ({**config, "constants": None} for config in (board, wanted))
+    return differences(board, wanted)
+
+
+class Session:
+    pipeline: Pipeline  # the host's twin of the board's; there from the first Start
+
+    def __init__(self, record: bool = False, relearn: bool = False) -> None:
+        self.record, self.relearn = record, relearn
+        self.splitter = Splitter()
+        self.info: dict[str, Any] = {}
+        self.status = Status()
+        self.losses: Counter[str] = Counter()
+        self.clipped: Counter[str] = Counter()  # samples by channel, during this session
+        self.heard = 0  # sound packets
+        self.attached = False
+        self.urgent = True  # a request is due at once, not when the last one has timed out
+        self._token = ord("A") + random.randrange(26)
+        self._boot = -1
+        self._last = Packet(0, 0, -1, 0, 0, 0, 0, 0, 0, 0, b"")  # its counters include itself
+        self._failure = ""
+
+    def request(self) -> bytes:
+        """The command that asks to attach. Only the answer to the latest one counts."""
+        self.urgent = False
+        self._token = ord("A") + (self._token + 1) % 26
+        letter = packets.LEARN if self.relearn else packets.RECORD if self.record else packets.HELLO
+        return command(letter, self._token)
+
+    def detach(self) -> None:
+        self.urgent |= self.attached
+        self.attached = False
+
+    def feed(self, data: bytes) -> list[Event]:
+        events: list[Event] = []
+        damaged = 0
+        for packet in self.splitter.feed(data):
+            if packet is None:
+                damaged += self.attached
+                continue
+            self.heard += 1
+            try:
+                events.extend(self._take(packet))
+            except (ValueError, LookupError, TypeError, RecursionError):  # sound, but no sense
+                damaged += 1
+                self.detach()
+        if damaged:
+            self.losses["damaged packets"] += damaged
+            events.insert(0, f"skipped {damaged} damaged packets on the link")
+        return events
+
+    def _take(self, packet: Packet) -> Iterator[Event]:
+        if packet.kind == packets.ERROR:
+            yield from self._failed(packet)
+            return
+        if packet.run != self._last.run or not 0 < self._since(packet, "sequence") < WRAP // 2:
+            self.detach()
+        if not self.attached:
+            if packet.kind == packets.INFO and packet.a == self._token:
+                yield from self._attach(packet)
+            elif packet.kind == packets.INFO and not packet.a:  # the board has just started
+                self.urgent = True
+            return
+        if self.record and (self._since(packet, "frames") or self._since(packet, "lost")):
+            self.detach()
+            return
+        yield from self._account(packet)
+        if packet.kind == packets.DATA:
+            yield self._data(packet)
+        elif packet.kind == packets.GAP:
+            cause = CAUSES[packet.c]
+            self._last = packet._replace(lost=packet.lost + packet.b)
+            self.losses["frames"] += packet.b
+            yield f"lost about {packet.b} frames at frame {packet.a}: {cause}"
+            yield Gap(packet.b)
+        elif packet.kind == packets.STATUS:
+            yield from self._status(Status.parse(packet, self.pipeline))
+        elif packet.kind == packets.INFO:
+            yield from self._note(json.loads(packet.body))
+
+    def _since(self, packet: Packet, counter: str) -> int:
+        return (getattr(packet, counter) - getattr(self._last, counter)) % WRAP
+
+    def _account(self, packet: Packet) -> Iterator[Event]:
+        """Tell what the board has counted and this host has not seen."""
+        rows, lost = self._since(packet, "rows"), self._since(packet, "lost")
+        frames = self._since(packet, "frames") if self.record else 0
+        self._last = packet
+        if lost:
+            self.losses["frames"] += lost
+            yield f"lost about {lost} frames at the sensor"
+        if rows or frames:
+            self.losses.update(rows=rows, frames=frames)
+            what = f"{rows} rows and {frames} frames" if self.record else f"{rows} rows"
+            yield f"lost {what} on the link: it damaged them, or they were not read in time"
+        if lost or frames:
+            yield Gap(lost + frames)
+
+    def _data(self, packet: Packet) -> Data:
+        width, channels = self.pipeline.width, len(self.pipeline.config["channels"])
+        split = 4 * packet.a * width
+        rows = np.frombuffer(packet.body[:split], "<i4").reshape(packet.a, width)
+        frames = np.frombuffer(packet.body[split:], "<i2").reshape(packet.b, channels)
+        self._last = packet._replace(frames=packet.frames + packet.b, rows=packet.rows + packet.a)
+        return Data(rows, frames, packet.c)
+
+    def _status(self, status: Status) -> Iterator[str]:
+        before, self.status = self.status, status
+        yield from status.news(before)
+        for name, count in status.clipped.items():
+            more = (count - before.clipped.get(name, count)) % WRAP
+            if more:
+                if not self.clipped[name]:
+                    yield f"{name} clips at the sensor's full scale; consider a wider range"
+                self.clipped[name] += more
+
+    def _note(self, info: dict[str, Any]) -> Iterator[str]:
+        note, before, self.info = info["note"], self.info.get("note"), info
+        if note and note != before:
+            yield str(note)
+
+    def _failed(self, packet: Packet) -> Iterator[str]:
+        text = packet.body.decode(errors="replace").strip()
+        if not self.info and not packet.a:
+            raise UserError("the board cannot start: " + printable(text))
+        self.detach()
+        if text != self._failure:
+            self._failure = text
+            yield f"the board failed and will start again: {text}"
+
+    def _attach(self, packet: Packet) -> Iterator[Event]:
+        info = json.loads(packet.body)
+        pipeline = self._twin(info)
+        if self.relearn:
+            if pipeline.config["policy"] != "learn":
+                raise UserError('the board has no baseline to learn; flash "policy": "learn"')
+            self.relearn = False
+            if self.record:
+                self.urgent = True
+                return
+        same_boot = packet.b == self._boot and self._since(packet, "sequence") < WRAP // 2
+        same_run = same_boot and packet.run == self._last.run
+        if same_boot:
+            yield from self._account(packet)
+        elif self.info:
+            self.losses["board restarts"] += 1
+            self.status = Status()
+            yield "the board has restarted: the frames in between are lost"
+        if not same_run:
+            if same_boot:
+                yield "the pipeline starts afresh at frame 0"
+            self.status.alarms = {}
+            self.pipeline = pipeline
+            yield Start(pipeline)
+        self._last, self._boot, self._failure = packet, packet.b, ""
+        self.attached, self.urgent = True, False
+        yield from self._note(info)
+
+    def _twin(self, info: dict[str, Any]) -> Pipeline:
+        """The board's pipeline, built here. It gives the columns and their formats."""
+        pipeline = build(info["config"], true_rate_hz=float(info["rate_hz"]))
+        if pipeline.fingerprint != info["fingerprint"]:
+            raise UserError("the board runs a release that computes other numbers; flash it again")
+        if self.info and info["fingerprint"] != self.info["fingerprint"]:
+            changed = ", ".join(differences(pipeline.config, self.pipeline.config))
+            raise UserError(f"the board came back with another config: {changed}; stream again")
+        return pipeline

@@ -1,0 +1,81 @@
+"""The board's own application, run in this process on the simulated sensor."""
+
+import time
+from typing import Any
+
+from onnorm.app.baseline import Memory, Store
+from onnorm.app.sampler import Sampler
+from onnorm.app.streamer import Streamer
+
+from .. import config as configs
+from ..emulator.pico import playback
+from ..recording.options import FileOptions
+from ..sim import Bus, Chip, Clock
+
+
+class Cable:
+    """The application's port: what it sent, and what it has yet to receive."""
+
+    grain = 1
+
+    def __init__(self) -> None:
+        self.up = bytearray()
+        self.down = bytearray()
+
+    def send(self, buffer: bytearray, start: int, end: int) -> int:
+        self.up += buffer[start:end]
+        return end
+
+    def receive(self) -> int:
+        return self.down.pop(0) if self.down else -1
+
+
+class SimulatedBoard:
+    """A transport for `Board`. Time is virtual; `paced` holds it back to the wall clock's."""
+
+    name = "the simulated board"
+    timeout = 10.0
+
+    def __init__(
+        self, config: dict[str, Any], source: Any = None, paced: bool = False, **settings: Any
+    ) -> None:
+        self.settings = {"format": 1, "board": {"name": "simulated"}, "config": config, **settings}
+        self.clock = Clock()
+        self.chip = Chip(self.clock, source)
+        self.bus = Bus(self.chip)
+        self.store = Store(Memory(bytearray(1 << 20)))
+        self.cable = Cable()
+        self.paced = paced
+        self._epoch: float | None = None
+        self.power_on()
+
+    def power_on(self) -> None:
+        self.streamer = Streamer(self._open_sampler, self.cable, self.clock)
+
+    def _open_sampler(self) -> Sampler:
+        return Sampler(self.settings, None, self.bus, self.clock, self.store)
+
+    def now(self) -> float:
+        return self.clock.ns / 1e9
+
+    def read(self) -> bytes:
+        self.streamer.step()
+        if self.paced:
+            self._epoch = self._epoch or time.monotonic() - self.now()
+            time.sleep(min(0.1, max(0, self._epoch + self.now() - time.monotonic())))
+        data = bytes(self.cable.up)
+        self.cable.up.clear()
+        return data
+
+    def write(self, data: bytes) -> None:
+        self.cable.down += data
+
+    def close(self) -> None:
+        self.streamer.close()
+
+
+def simulate(path: str, config: Any, options: FileOptions, paced: bool) -> SimulatedBoard:
+    """A board with this config, whose sensor plays the file or, without one, generated motion."""
+    settings = configs.load(config).settings
+    configs.build(settings)
+    return SimulatedBoard(settings, playback(path, options) if path else None, paced)

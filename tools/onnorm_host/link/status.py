@@ -1,0 +1,51 @@
+"""A board's report on itself, and what is news in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from onnorm.pipeline import Pipeline
+
+from ..notices import alarm_text
+from .wire import Packet
+
+
+@dataclass
+class Status:
+    """The counts are totals since the board's application started, modulo 2**30."""
+
+    frame: int = 0
+    idle: float = 0.0  # the share of the last half second that the board slept
+    online: bool = True  # whether the sensor answers
+    to_learn: int = 0  # updates until the baseline is frozen
+    saturated: int = 0  # samples of derived signals
+    overruns: int = 0
+    bus_errors: int = 0
+    sensor_resets: int = 0
+    clipped: dict[str, int] = field(default_factory=dict)
+    alarms: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (kind, frame)
+
+    @classmethod
+    def parse(cls, packet: Packet, pipeline: Pipeline) -> "Status":
+        """Raises ValueError if the packet is not of this pipeline's size."""
+        channels = pipeline.config["channels"]
+        words = np.frombuffer(packet.body, "<u4").tolist()
+        _, to_learn, saturated, _, overruns, errors, resets, _, *rest = words
+        clipped = dict(zip(channels, rest[: len(channels)], strict=True))
+        pairs = zip(rest[len(channels) :: 2], rest[len(channels) + 1 :: 2], strict=True)
+        alarms = dict(zip(pipeline.watched, pairs, strict=True))
+        counts = to_learn, saturated, overruns, errors, resets
+        return cls(packet.a, packet.b / 1000, bool(packet.c), *counts, clipped, alarms)
+
+    def news(self, before: "Status") -> Iterator[str]:
+        if self.online != before.online:
+            yield (
+                "the sensor is back"
+                if self.online
+                else "the sensor does not answer; check its wiring (the board keeps trying)"
+            )
+        for name, (kind, frame) in self.alarms.items():
+            was = before.alarms.get(name)
+            if (kind, frame) != was and (kind or (was and frame > was[1])):
+                yield alarm_text(name, kind, frame)

@@ -1,0 +1,105 @@
+"""The live view: the newest row, channel by channel, under the board's state."""
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from ..decoder import Decoder
+from ..notices import alarm_text, printable
+from ..units import unit
+from .board import Board
+from .capture import Capture
+from .keys import HELP, Labels
+
+_CELL = 11  # characters of a column
+
+
+def summary(board: Board) -> str:
+    """The losses so far, and the clipping."""
+    losses = board.losses
+    lost = ", ".join(f"{losses.pop(what)} {what}" for what in ("frames", "rows") if losses[what])
+    parts = [f"lost {lost}"] if lost else []
+    parts = parts + [f"{what}: {count}" for what, count in losses.items()] or ["no losses"]
+    if clipped := board.session.clipped:
+        parts.append("clipped " + ", ".join(f"{name} {n}" for name, n in clipped.items()))
+    return "; ".join(parts)
+
+
+class View:
+    def __init__(self, board: Board, capture: Capture, labels: Labels | None) -> None:
+        self.board, self.capture, self.labels = board, capture, labels
+        self.decoder = Decoder(board.pipeline)
+        config = board.pipeline.config
+        signals = config["channels"] + [d.split("=")[0].strip() for d in config.get("derived", ())]
+        self.cells: dict[str, dict[str, int]] = {}  # signal, then feature: index among the values
+        for index, column in enumerate(board.pipeline.columns[2:]):
+            signal = max((s for s in signals if column.startswith(s + "_")), key=len)
+            self.cells.setdefault(signal, {})[column[len(signal) + 1 :]] = index
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        board, config = self.board, self.board.pipeline.config
+        yield Text.assemble(
+            (printable(f"{board.info['chip']} on {board.transport.name}"), "bold"),
+            f"   {board.pipeline.rate_hz:g} Hz   window {config['window']}, hop {config['hop']}",
+        )
+        yield self._table(options.max_width)
+        state, good = self._state()
+        trouble = summary(board)
+        yield Text.assemble(
+            (state, "green" if good else "yellow"),
+            f"   {self.capture.count} rows   board idle {board.status.idle:.0%}   ",
+            (trouble, "" if trouble == "no losses" else "red"),
+        )
+        for name, (kind, frame) in board.status.alarms.items():
+            if kind:
+                yield Text(alarm_text(name, kind, frame), "bold red")
+        if self.labels:
+            yield self._labels(self.labels)
+        yield Text(f"Ctrl-C ends the {'recording' if self.capture.raw else 'stream'}", "dim")
+
+    def _state(self) -> tuple[str, bool]:
+        board, latest = self.board, self.capture.latest
+        config, status = board.pipeline.config, board.status
+        if not board.session.attached:
+            return "waiting for the board", False
+        if not status.online:
+            return "sensor missing", False
+        if status.to_learn:
+            frames = status.to_learn * (config["hop"] if config["scale"] == "features" else 1)
+            return f"learning, {frames / board.pipeline.rate_hz:.0f} s to go", False
+        if latest is None:
+            return "waiting for the first row", False
+        return ("ready", True) if latest[1] else ("warming up", False)
+
+    def _table(self, width: int) -> Table:
+        config, latest = self.board.pipeline.config, self.capture.latest
+        values = None if latest is None else self.decoder.values(latest[None])[0]
+        features = list(dict.fromkeys(f for cells in self.cells.values() for f in cells))
+        shown = features[: max(1, (width - 4 - max(map(len, self.cells))) // _CELL - 1)]
+        more = f"and {len(features) - len(shown)} more in the CSV" if shown != features else None
+        table = Table(box=box.SIMPLE_HEAD, caption=more, caption_justify="left", padding=0)
+        table.add_column()
+        for feature in shown:
+            table.add_column(Text(feature), justify="right", min_width=_CELL - 1)
+        table.add_column(style="dim")
+        formats = self.board.pipeline.formats()[2:]
+        for signal, cells in self.cells.items():
+            numbers = [
+                "" if values is None or f not in cells else f"{values[cells[f]]:.3f}" for f in shown
+            ]
+            channels = [formats[index][2] for index in cells.values() if formats[index][2]]
+            scale = unit(channels[0]) if channels else "" if config["scale"] == "none" else "score"
+            table.add_row(Text(signal, "bold"), *numbers, "  " + scale)
+        return table
+
+    @staticmethod
+    def _labels(labels: Labels) -> Text:
+        if labels.typing is not None:
+            return Text(f"new label: {labels.typing}_")
+        text = Text("label: ")
+        for number, name in enumerate(labels.names, 1):
+            text.append(
+                f" {number} {printable(name)} ", "reverse" if name == labels.current else ""
+            )
+        return text.append(f"   ({HELP})", "dim")

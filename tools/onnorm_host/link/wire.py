@@ -1,0 +1,69 @@
+"""Bytes to packets, and commands to bytes. docs/stream.md has the format."""
+
+import base64
+import re
+import struct
+import zlib
+from typing import NamedTuple
+
+from onnorm.app.packets import PREFIX, VERSION
+
+from ..errors import UserError
+
+_HEAD = struct.Struct("<BBH7I")
+_LONGEST = 1 << 20  # no board has the RAM for a longer packet
+_PRINTED = re.compile(rb"#b64 ((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?)\r*\n")
+
+
+class Packet(NamedTuple):
+    version: int
+    kind: int
+    run: int
+    sequence: int
+    frames: int
+    rows: int
+    lost: int
+    a: int
+    b: int
+    c: int
+    body: bytes
+
+
+class Splitter:
+    """Finds the packets in a stream. None stands for bytes that are not a sound packet."""
+
+    def __init__(self) -> None:
+        self.pending = b""  # since the last END: a packet's start, or a REPL's text
+
+    def feed(self, data: bytes) -> list[Packet | None]:
+        data = _PRINTED.sub(lambda line: base64.b64decode(line[1]), self.pending + data)
+        *pieces, self.pending = data.split(b"\xc0")
+        if len(self.pending) > _LONGEST:
+            pieces.append(self.pending)
+            self.pending = b""
+        return [_parse(piece) for piece in pieces if piece]
+
+
+def _parse(piece: bytes) -> Packet | None:
+    data = piece.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb")
+    if len(data) < _HEAD.size + 4 or zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
+        return None
+    if data[0] != VERSION:
+        raise UserError(
+            f"the board sends stream version {data[0]} and this onnorm reads {VERSION}; "
+            "update onnorm, or run `onnorm flash`"
+        )
+    return Packet._make((*_HEAD.unpack_from(data), data[_HEAD.size : -4]))
+
+
+def command(letter: int, token: int = ord("-")) -> bytes:
+    """A command. Ctrl-B and the return are for a board at its REPL, which then shows its prompt."""
+    return b"\x02" + PREFIX + bytes((letter, token)) + b"\r"
+
+
+def link_load(width: int, hop: int, rate_hz: float, channels: int = 0) -> float:
+    """The bytes a second that a stream needs; with `channels`, when it carries raw frames too."""
+    overhead = _HEAD.size + 6
+    packets = min(50, rate_hz if channels else rate_hz / hop)
+    payload = rate_hz * (4 * width / hop + 2 * channels)
+    return 1.01 * (payload + packets * overhead + 2 * (overhead + 64))  # escapes; status
