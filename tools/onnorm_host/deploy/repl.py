@@ -2,6 +2,7 @@
 
 import ast
 import io
+import os
 import time
 from contextlib import redirect_stdout, suppress
 from typing import Any
@@ -38,7 +39,9 @@ class Repl:
         self.port = port
         self._soft_reset = soft_reset
         try:
-            self._link = SerialTransport(port, timeout=1)
+            self._link = SerialTransport(
+                os.path.realpath(port) if os.name != "nt" else port, timeout=1
+            )
         except (TransportError, ValueError) as error:
             raise UserError(
                 f"cannot open {port}; check the cable and the port's name and permissions, and"
@@ -91,6 +94,7 @@ class Repl:
 
     def leave(self, hard: bool = False) -> None:
         """Restart the board into its program. Only a `hard` reset runs CircuitPython's boot.py."""
+        self._interrupt()
         self._link.in_raw_repl = False
         self._link.serial.write(
             b"import microcontroller; microcontroller.reset()\x04" if hard else b"\r\x02\x04"

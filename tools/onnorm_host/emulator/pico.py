@@ -6,8 +6,10 @@ import sys
 from array import array
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
+from ..deploy.ports import DATA_SUFFIX
 from ..deploy.repl import Repl
 from ..errors import UserError, require
 from ..sim import Playback
@@ -65,12 +67,19 @@ class Pico:
             start_new_session=True,  # Ctrl-C is for the parent, whose end also ends this
         )
         ports = self._ask(self._arguments).split()
-        self.port, self.data_port = ports[0], ports[-1]
+        self.port = self.data_port = ports[0]
+        self._links = TemporaryDirectory(prefix="onnorm-")
+        if len(ports) > 1:  # named so that the first leads to the second
+            self.port = str(Path(self._links.name, "circuitpython"))
+            self.data_port = self.port + DATA_SUFFIX
+            Path(self.port).symlink_to(ports[0])
+            Path(self.data_port).symlink_to(ports[1])
         return self
 
     def __exit__(self, *_: object) -> None:
         self._process.kill()
         self._process.communicate()
+        self._links.cleanup()
 
     def run(self, code: str, timeout: float = 120, fresh: bool = True) -> str:
         """Stop what is running, run `code`, and return what it printed.

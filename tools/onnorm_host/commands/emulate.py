@@ -1,0 +1,36 @@
+"""`onnorm emulate`: a Pico with a simulated sensor, on a serial port of this computer."""
+
+import signal
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+
+from ..notices import tell
+from ..recording.options import FileOptions, add_file_arguments
+from ..sim import MODELS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--image",
+        metavar="UF2",
+        help="a Pico's firmware, or micropython (default) or circuitpython",
+    )
+    parser.add_argument(
+        "--play", metavar="FILE", help="a recording for the sensor to play in a loop"
+    )
+    parser.add_argument(
+        "--chip", type=str.lower, choices=[*MODELS, "none"], default="lsm6dsox", help="the sensor"
+    )
+    add_file_arguments(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..emulator.pico import Pico, playback
+
+    source = playback(args.play, FileOptions.from_args(args)) if args.play else None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sensor = args.chip != "none" and {"model": args.chip}
+    with suppress(KeyboardInterrupt), Pico(args.image, source, sensor=sensor) as pico:
+        print(pico.port, flush=True)
+        tell(f"running until Ctrl-C; in another terminal, run: onnorm flash --port {pico.port}")
+        pico.wait()

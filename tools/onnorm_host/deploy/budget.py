@@ -1,0 +1,62 @@
+"""Whether a config fits a chip, a bus and a link; and if it does not, what would."""
+
+from typing import Any
+
+from onnorm.sensor.chips import Setup
+
+from ..errors import UserError
+from ..link.wire import link_load
+from .boards import CHIP_NAMES, Board
+
+USB_BYTES_PER_S = 250_000  # a quarter of what full-speed USB can carry
+_BUS_SHARE = 0.75  # the rest is for status reads, a fast chip and the features themselves
+_TEXT_BYTES = 9  # for a value and its comma
+
+
+def chip_setup(chip: str | None, settings: dict[str, Any]) -> Setup:
+    """How `chip` would run the config; for None, how some chip would."""
+    errors = []
+    for name in [chip] if chip else CHIP_NAMES:
+        try:
+            return Setup(name, settings)
+        except ValueError as error:
+            errors.append(error)
+    raise UserError(f"config: {errors[0]}")
+
+
+def check_bus(board: Board, setup: Setup) -> None:
+    most = _BUS_SHARE * board["i2c_hz"] / (9 * setup.frame_bytes)
+    if setup.step_hz > most:
+        fitting = max(step for step in setup.steps if step <= most)
+        alone = setup.gyro and setup.accel and setup.step_hz <= 2 * most
+        raise UserError(
+            f"I2C at {board['i2c_hz'] // 1000} kHz cannot carry these channels at"
+            f" {setup.step_hz:g} Hz; set rate_hz to {fitting:g}"
+            + ", or read only the accelerometer or only the gyro"
+            * alone
+        )
+
+
+def check_link(
+    board: Board, setup: Setup, settings: dict[str, Any], width: int, text: bool
+) -> None:
+    limit = board.get("link_bytes_per_s", USB_BYTES_PER_S)
+
+    def load(hop: int, rate_hz: float) -> float:
+        rate_hz *= 1.05  # a chip may run this much fast
+        return _TEXT_BYTES * (width - 2) * rate_hz / hop if text else link_load(width, hop, rate_hz)
+
+    needed = load(settings["hop"], setup.step_hz)
+    if needed <= limit:
+        return
+    hops = range(settings["hop"], settings["window"] + 1)
+    remedies = [f"set hop to {hop} or more" for hop in hops if load(hop, setup.step_hz) <= limit][
+        :1
+    ]
+    rates = [step for step in setup.steps if load(settings["hop"], step) <= limit]
+    remedies += [f"set rate_hz to {rate:g}" for rate in rates[-1:]]
+    remedies.append(f"keep about {max(1, int((width - 2) * 0.9 * limit / needed))} columns")
+    raise UserError(
+        f"rows of {width} columns need {needed:,.0f} bytes a second, and the board's link carries"
+        f" {limit:,}; {', or '.join(remedies)}"
+    )

@@ -1,0 +1,134 @@
+"""Changing a board's files so that nothing of the user's is lost, wherever the work is cut off."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from zlib import crc32
+
+from ..errors import UserError
+from .disks import FOLDER, Disk
+
+PACKAGE = "lib/onnorm"
+SETTINGS = "onnorm.json"
+MAIN = b"from onnorm.app import main\n\nmain()\n"
+# An ESP32-S3 has too few endpoints for the data port beside a keyboard and MIDI.
+BOOT = b"""import usb_cdc
+
+for name in ("usb_hid", "usb_midi"):
+    try:
+        __import__(name).disable()
+    except ImportError:
+        pass
+usb_cdc.enable(console=True, data=True)
+"""
+_OURS = {(len(data), crc32(data)) for data in (MAIN, BOOT)}
+_SAVED = re.compile(r"((?:main|code|boot)\.(?:py|txt))\.saved(\d+)")
+_SHADOWS = ("onnorm", "onnorm.py", "onnorm.mpy")  # imported in preference to lib/onnorm
+_ADAFRUIT = {
+    "adafruit_lsm6ds": "*.py",
+    "adafruit_register": "[_i]*.py",
+}
+
+Tell = Callable[[str], None]
+
+
+def outdated(disk: Disk, package: Mapping[str, bytes]) -> tuple[list[str], dict[str, bool]]:
+    """The package's files that differ on the board; and what else is there, true for a folder."""
+    present = disk.entries(PACKAGE, deep=True)
+    changed = [p for p, data in package.items() if present.get(p) != (len(data), crc32(data))]
+    needed = {str(parent.as_posix()) for path in package for parent in Path(path).parents}
+    stale = sorted(present.keys() - package.keys() - needed, reverse=True)  # a folder comes last
+    return changed, {path: present[path][0] == FOLDER for path in stale}
+
+
+def install_package(
+    disk: Disk,
+    package: Mapping[str, bytes],
+    tell: Tell,
+    track: Callable[[list[str]], Iterable[str]] = iter,
+) -> None:
+    """Make lib/onnorm hold just `package`. Until it does, it cannot be imported."""
+    for name in disk.entries().keys() & _SHADOWS:
+        _set_aside(disk, name, tell)
+    changed, stale = outdated(disk, package)
+    if not changed and not stale:
+        return
+    present = disk.entries(PACKAGE, deep=False)
+    [root] = [path for path in package if path.startswith(PACKAGE + "/__init__.")]
+    for path in present:
+        if path.startswith(PACKAGE + "/__init__."):
+            disk.remove(path)
+            stale.pop(path, None)
+    for path, folder in stale.items():
+        disk.remove(path, folder)
+    for path in track([path for path in changed if path != root] + [root]):
+        _write(disk, path, package[path])
+
+
+def install_adafruit_driver(disk: Disk) -> None:
+    """Copy Adafruit's driver from this computer, unless the board has its own."""
+    for library, pattern in _ADAFRUIT.items():
+        if any("/__init__." in path for path in disk.entries(f"lib/{library}")):
+            continue
+        spec = find_spec(library)
+        if not spec or not spec.origin:
+            raise UserError(
+                f"neither the board nor this computer has {library}; in onnorm's folder, run:"
+                ' pip install ".[circuitpython]" (or: circup install adafruit_lsm6ds)'
+            )
+        for path in sorted(Path(spec.origin).parent.glob(pattern), reverse=True):  # __init__ last
+            _write(disk, f"lib/{library}/{path.name}", path.read_bytes())
+
+
+def install_program(
+    disk: Disk, settings: bytes, programs: Mapping[str, bytes | None], tell: Tell
+) -> None:
+    """Write the settings and the start-up files, saving what was there. None only clears a name."""
+    _write(disk, SETTINGS, settings)
+    present = disk.entries()
+    for name, data in programs.items():
+        if name in present:
+            found = (present[name][0], disk.checksum(name))
+            if data is not None and found == (len(data), crc32(data)):
+                continue
+            if found not in _OURS:
+                _set_aside(disk, name, tell)
+        if data is not None:
+            _write(disk, name, data)
+
+
+def restore(disk: Disk, tell: Tell) -> None:
+    """Put back the start-up files that were saved last, and take ours away."""
+    present = disk.entries()
+    saved = sorted((int(m[2]), m[1], m[0]) for m in map(_SAVED.fullmatch, present) if m)
+    newest = {name: copy for _, name, copy in saved}
+    if not newest:
+        raise UserError("the board has no saved main.py, code.py or boot.py; nothing was changed")
+    for name in sorted(present.keys() & {*newest, "main.py", "code.py", "boot.py"}):
+        if (present[name][0], disk.checksum(name)) in _OURS:
+            disk.remove(name)
+        elif name in newest:
+            _set_aside(disk, name, tell)
+    for name, copy in newest.items():
+        disk.rename(copy, name)
+        tell(f"put {copy} back as {name}")
+
+
+def _set_aside(disk: Disk, name: str, tell: Tell) -> None:
+    copies = [re.fullmatch(re.escape(name) + r"\.saved(\d+)", path) for path in disk.entries()]
+    copy = f"{name}.saved{max((int(match[1]) for match in copies if match), default=0) + 1}"
+    disk.rename(name, copy)
+    way_back = "; `onnorm flash --restore` puts it back" if _SAVED.fullmatch(copy) else ""
+    tell(f"the board's {name} is kept there as {copy}{way_back}")
+
+
+def _write(disk: Disk, path: str, data: bytes) -> None:
+    try:
+        disk.write(path, data)
+    except (OSError, UserError) as error:
+        if "ENOSPC" in str(error) or re.search(r"(Errno|OSError:) 28\b", str(error)):
+            raise UserError(
+                f"the board's storage is too full for {path}; delete files from it, and flash again"
+            ) from error
+        raise

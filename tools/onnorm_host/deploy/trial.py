@@ -1,0 +1,63 @@
+"""Runs on the board, once onnorm is installed: looks for the sensor, and tries a config."""
+
+import gc
+import json
+from array import array
+
+from onnorm.sensor import SensorError, default_clock, open_sensor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def probe(board: "dict[str, Any]") -> "dict[str, Any]":
+    """The chip and its address, with a few frames of its accelerometer at 16 g; or an error."""
+    config = {"channels": ["ax", "ay", "az"], "rate_hz": 416, "accel_range_g": 16}
+    try:
+        sensor = open_sensor(board, config, 8)
+    except SensorError as error:
+        return {"error": str(error)}
+    frames = array("h", bytearray(48))
+    sensor.read(frames)
+    sensor.clock.sleep_ms(30)
+    count = sensor.read(frames)
+    sensor.close()
+    return {"chip": sensor.chip, "address": sensor.address, "counts": list(frames[: 3 * count])}
+
+
+class NoLink:
+    grain = 1
+
+    def send(self, buffer: bytearray, start: int, end: int) -> int:
+        return end
+
+    def receive(self) -> int:
+        return -1
+
+
+def start(text: str) -> "dict[str, Any]":
+    """Start the application with these settings, as at power-on, and stop it again."""
+    from onnorm.app.sampler import Sampler
+    from onnorm.app.streamer import Streamer
+
+    settings = json.loads(text)
+    settings["watchdog_s"] = 0
+    result: dict[str, Any] = {}
+
+    def open_sampler() -> Sampler:
+        try:
+            return Sampler(settings)
+        except MemoryError:
+            raise
+        except Exception as error:
+            result["error"] = str(error)
+            raise
+
+    streamer = Streamer(open_sampler, NoLink(), default_clock())
+    streamer.step()
+    if streamer.sampler:
+        gc.collect()
+        result = {"rate": streamer.sampler.sensor.rate_text, "free": gc.mem_free()}  # type: ignore[attr-defined]
+    streamer.close()
+    return result
