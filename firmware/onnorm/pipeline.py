@@ -152,7 +152,7 @@ class Pipeline:
     def reset(self) -> None:
         """Start afresh at frame 0. Constants stay, if they were given or are fully learned."""
         self.gap()
-        self._clock[2] = self._laps = self._last = 0
+        self._clock[2] = self._laps = self._last = self.status[2] = 0
         plan = self._plan
         for state in plan.stream_state:
             clear(state, len(state))

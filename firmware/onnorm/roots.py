@@ -14,7 +14,7 @@ def root(value: int, shift: int) -> int:
     while not value >> 28:
         value <<= 2
         shift -= 1
-    guess = (value >> 16) * 43 + 720000 >> 5  # the chord of 2*sqrt, within 3%
+    guess = ((value >> 16) * 85 >> 5) + 23000  # the chord of 2*sqrt, within 3%
     guess = (guess >> 1) + (value << 1) // guess
     guess = (guess >> 1) + (value << 1) // guess + 1  # two Newton steps give 2*sqrt
     if shift > 0:

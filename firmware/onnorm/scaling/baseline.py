@@ -1,0 +1,150 @@
+"""The constants of a frozen or learning pipeline, with their drift monitor."""
+
+from ..buffers import clear, words
+from ..exact import five_digits, nearest, spelled
+from ..settings import refusal
+from .gains import schedule, updates_a_second
+from .monitor import LIMITS, TRAINING, monitor
+from .table import WORDS, packed, unpacked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+    from typing import Any
+
+    from ..plan import Plan
+    from ..settings import Config
+
+_MOST_UPDATES = 1 << 23
+_ALARM_KEYS = ("variance", "max_shift", "min_variance", "max_variance")
+
+
+def _text(value: int, bits: int, places: int) -> str:
+    """value / 2**bits as a decimal."""
+    whole, part = divmod(nearest(abs(value) * 10**places, 1 << bits), 10**places)
+    digits = str(10**places + part)[1:].rstrip("0")
+    return "-" * (value < 0) + str(whole) + "." * bool(digits) + digits
+
+
+def _fixed(name: str, entry: "Any", key: str, bits: int, least: int, most: int) -> int:
+    """A number of a constants entry, with `bits` fraction bits."""
+    text = entry.get(key) if isinstance(entry, dict) else None
+    if isinstance(text, (str, int)):
+        negative = str(text).startswith("-")
+        value = spelled(str(text)[negative:])
+        if value:
+            fixed = nearest(value[0] << bits, value[1]) * (1 - 2 * negative)
+            if least <= fixed <= most:
+                return fixed
+    allowed = 'a decimal in quotes, such as "1.5", from %s to %s'
+    key = "constants: %s: %s" % (name, key)
+    raise refusal(key, text, allowed % (_text(least, bits, 0), _text(most, bits, 0)))
+
+
+class Baseline:
+    """Column i of the table is `names[i]`, with `points[i]` fraction bits and a floor."""
+
+    def __init__(
+        self, plan: "Plan", names: "list[str]", points: "list[int]", floors: "list[int]"
+    ) -> None:
+        self.names, self._plan, self._points = tuple(names), plan, points
+        config, kept = plan.config, plan.other_state
+        self.constants = plan.state(kept, WORDS * len(names))
+        self._limits = plan.state(kept, LIMITS * len(names))
+        self._training = plan.state(kept, 2)
+        self._schedule = plan.state(kept, 3)
+        self._averages = plan.state(plan.stream_state, 4 * len(names))
+        self.alarms = plan.state(plan.stream_state, 2 * len(names))
+
+        # Overlapping windows move together, so a row's averages span 32 windows at least, and
+        # have wider limits than those of thousands of samples.
+        self._hop, self._memory, self._least = 1, 12, (512, 2)
+        if config["scale"] == "features":
+            self._hop, self._memory, self._least = plan.hop, 5, (1024, 3)
+            while 3 * plan.hop << self._memory < 2 * max(4096, 32 * plan.window):
+                self._memory += 1
+
+        self._updates = 0
+        if config["policy"] == "learn":
+            seconds, rate = five_digits(config["learn_s"]), updates_a_second(plan)
+            self._updates = nearest(seconds[0] * rate[0], seconds[1] * rate[1])
+            if not 2 <= self._updates <= _MOST_UPDATES:
+                period = rate[1] / rate[0]
+                allowed = "%g to %g seconds at this rate" % (2 * period, _MOST_UPDATES * period)
+                raise refusal("learn_s", config["learn_s"], allowed)
+            self.gains = schedule(plan, self._schedule, self._updates, 0)
+        else:
+            self.gains = words(2)
+            self.gains[0] = 1
+        if self._updates and "constants" not in config:
+            self.relearn()
+        else:
+            self._load(config.get("constants"), floors)
+
+    def _load(self, constants: "Any", floors: "list[int]") -> None:
+        if not isinstance(constants, dict) or sorted(constants) != sorted(self.names):
+            given = sorted(constants) if isinstance(constants, dict) else constants
+            raise refusal("constants", given, "those that `onnorm fit` writes for this config")
+        self._schedule[0] = self._updates
+        for index, name in enumerate(self.names):
+            entry, point, at = constants[name], self._points[index], WORDS * index
+            mean = _fixed(name, entry, "mean", point, -1 << 59, 1 << 60) + (1 << 59)
+            spread = _fixed(name, entry, "scale", point, 0, 1 << 60)
+            scale = max(packed(max(spread, 16384)), floors[index])
+            self.constants[at], self.constants[at + 1] = mean >> 30, mean & 0x3FFFFFFF
+            self.constants[at + 4] = scale
+            self.constants[at + 5] = (1 << 29) // (scale & 16383 | 16384)
+            level = (spread * spread << 10) // unpacked(scale) ** 2
+            shift, ratio = self._least
+            limits = [level, shift, level // ratio if level >= 32 else 0, max(level, 512) * ratio]
+            if "alarm" in entry:
+                limits = [_fixed(name, entry["alarm"], key, 10, 0, 32767) for key in _ALARM_KEYS]
+                limits[0], limits[1] = min(limits[0], 16384), min(limits[1], 8192)
+            for offset, limit in enumerate(limits):
+                self._limits[LIMITS * index + offset] = limit
+
+    def watch(self, scores: "array[int]", layout: "list[int]") -> None:
+        """Add the monitor's step. `layout` is as for the table scaler."""
+        setup = layout + [self._hop, self._memory] + list(self._least)
+        more = self._limits, self.alarms, self._training
+        self._plan.step(monitor, setup, self._averages, scores, self._plan.status, more)
+
+    def _train(self, updates: int) -> None:
+        clear(self._limits, len(self._limits))
+        clear(self._averages, len(self._averages))
+        clear(self.alarms, len(self.alarms))
+        self._training[0], self._training[1] = updates, 0
+
+    def relearn(self) -> int:
+        """Start learning. Returns how many updates it will take."""
+        clear(self.constants, len(self.constants))
+        clear(self._schedule, 3)
+        self._train(self._updates)
+        status = self._plan.status
+        status[0], status[1] = status[0] + 1 & 0x3FFFFFFF, self._updates
+        return self._updates
+
+    def restart(self) -> int:
+        """After a reset, unfinished learning starts again. Returns the updates left to learn."""
+        left = self.relearn() if self._plan.status[1] else 0
+        self._plan.status[0] = 0
+        return left
+
+    def calibrate(self) -> None:
+        self._train(TRAINING)
+
+    def export(self) -> "Config | None":
+        """The config's `constants`. They are text, so that every runtime reads the same bits."""
+        if self._plan.status[1]:
+            return None
+        entries = {}
+        for index, name in enumerate(self.names):
+            point, at = self._points[index], WORDS * index
+            mean = (self.constants[at] << 30) + self.constants[at + 1] - (1 << 59)
+            limits = self._limits[LIMITS * index : LIMITS * index + 4]
+            entries[name] = {
+                "mean": _text(mean, point, point * 3 // 10 + 2),
+                "scale": _text(unpacked(self.constants[at + 4]), point, 8),
+                "alarm": {key: _text(limit, 10, 4) for key, limit in zip(_ALARM_KEYS, limits)},
+            }
+        return entries

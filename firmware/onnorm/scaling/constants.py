@@ -1,0 +1,33 @@
+"""What a host needs to fit a config's constants."""
+
+from ..plan import Plan
+from ..settings import resolve
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..settings import Config
+
+
+def entry(mean: float, scale: float) -> "Config":
+    """One value of `constants`, with the default alarm limits."""
+    return {"mean": "%.9f" % mean, "scale": "%.9f" % scale}
+
+
+def watched(config: "Config | str") -> "list[str]":
+    """The names of what `config` scales: its signals, or its columns."""
+    config = resolve(config)
+    plan = Plan(config, 1, config["rate_hz"])
+    if config["scale"] == "features":
+        return [name for _, _, name in plan.columns()]
+    return plan.signals
+
+
+def unscaled(config: "Config | str") -> "Config":
+    """The config whose columns are the values that `config` scales, in the order of `watched`."""
+    config = resolve(config)
+    bare = dict(config, scale="none", policy="adaptive")
+    bare.pop("constants", None)
+    if config["scale"] != "features":
+        keep = [name + "_sample" for name in watched(config)]
+        bare.update({"window": 1, "hop": 1, "features": ["sample"], "keep": keep})
+    return bare
