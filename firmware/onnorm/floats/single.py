@@ -1,0 +1,67 @@
+"""Scalers for one signal, a sample at a time."""
+
+from math import sqrt
+
+from .recursion import INFINITY, advance, fraction, start
+
+
+class _Signal:
+    def __init__(self, alpha: float):
+        self.n = 0
+        self._alpha = fraction("alpha", alpha)
+        self._state = start(1)
+
+    def update(self, x: float) -> None:
+        """Take one sample. NaN or infinity raises ValueError and changes nothing."""
+        self._state = advance(self._state, (x,), 1.0, self._alpha)
+        self.n += 1
+
+    @property
+    def mean(self) -> float:
+        return self._state[2][0][0]
+
+
+class Welford(_Signal):
+    """The count, mean and sample variance of everything seen."""
+
+    def __init__(self) -> None:
+        super().__init__(0.0)
+
+    @property
+    def var(self) -> float:
+        """Divides by n - 1; 0 below two samples."""
+        return self._state[2][0][2] * (self.n / (self.n - 1)) if self.n > 1 else 0.0
+
+
+class EWZScore(_Signal):
+    """A causal z-score against an exponentially weighted mean and variance."""
+
+    def __init__(self, alpha: float = 0.01, eps: float = 1e-6, warmup: int = 50, clip: float = 16):
+        super().__init__(alpha)
+        for name, value in (("eps", eps), ("warmup", warmup)):
+            if not 0 <= value < INFINITY:
+                raise ValueError("%s is %r; use a finite number, 0 or more" % (name, value))
+        if not clip > 0:
+            raise ValueError("clip is %r; use a number above 0, or infinity for no limit" % clip)
+        self._eps = float(eps)
+        self._warmup = max(warmup, 1)
+        self._clip = float(clip)
+
+    def transform(self, x: float) -> float:
+        """Score `x` against the samples before it, then take it in. 0 during warm-up."""
+        mean, mean_rest, var, _ = self._state[2][0]
+        self.update(x)
+        d = float(x) - mean - mean_rest
+        if not (d and self.ready):
+            return 0.0
+        scale = sqrt(var + self._eps)
+        return max(-self._clip, min(self._clip, d / scale if scale else d * INFINITY))
+
+    @property
+    def ready(self) -> bool:
+        """Whether the latest score was a real one, and not a 0 of the warm-up."""
+        return self.n > self._warmup
+
+    @property
+    def var(self) -> float:
+        return self._state[2][0][2]
