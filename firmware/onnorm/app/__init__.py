@@ -1,20 +1,23 @@
-"""The board's application. `main` streams to a host; a `Sampler` serves a program on the board."""
+"""The board's application. `main` streams to a host; `Rows` serves a program on the board."""
 
-from .sampler import Sampler
+from .. import load
 
-__all__ = ["Sampler", "main"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def main() -> None:
     """Stream the rows of the flashed config until Ctrl-C."""
-    from ..sensor import default_clock
-    from .ports import open_port
-    from .streamer import Streamer
-
-    clock = default_clock()
-    streamer = Streamer(Sampler.open, open_port(clock), clock)
+    streamer = load("app.streamer", "open_streamer")()
     try:
         while True:
             streamer.step()
     finally:
         streamer.close()
+
+
+def __getattr__(name: str) -> "Any":
+    if name != "Rows":
+        raise AttributeError(name)
+    return load("app.rows", name)

@@ -68,7 +68,7 @@ class Memory:
     """CircuitPython's non-volatile bytes: its drive is read-only to code while USB has it."""
 
     def __init__(self, cells: "Any") -> None:
-        self.cells = cells or bytearray(0)
+        self.cells: Any = cells or b""
 
     def read(self) -> bytes:
         return self.cells[:]

@@ -1,18 +1,21 @@
 """The serial link on each runtime. A host that does not read must not stop the sampling.
 
-A port has `send(buffer, start, end)`, which returns how far it got; `receive()`, a byte or -1;
-and `grain`, the multiple of bytes in which it likes to be written.
+A port has `send(buffer, start, end)`, which returns within a period how far it got;
+`receive()`, a byte or -1; and `grain`, the multiple of bytes in which it likes to be written.
 """
 
 import sys
+
+from .. import load
+from .._viper import const
+from .sampler import PERIOD_MS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_BUDGET_MS = 20  # for one send
-_STALL_MS = 100  # a write that takes this long has met a host that does not read
-_REST = 500  # sends to skip after that, unless the host speaks first
+_STALL_MS = const(100)  # a write that takes this long has met a host that does not read
+_REST = const(500)  # sends to skip after that, unless the host speaks first
 
 
 class Console:
@@ -50,7 +53,7 @@ class Console:
             else:
                 break
             took = clock.ticks_diff(clock.ticks_ms(), began)
-            if took >= _BUDGET_MS:
+            if took >= PERIOD_MS:
                 self._rest = _REST if took >= _STALL_MS else 0
                 break
         return start
@@ -63,40 +66,7 @@ class Console:
         return -1
 
 
-class Cdc:
-    """One of CircuitPython's `usb_cdc` ports, whose writes can be made not to wait."""
-
-    grain = 1
-
-    def __init__(self, serial: "Any", clock: "Any") -> None:
-        self.serial, self.clock = serial, clock
-        serial.timeout = serial.write_timeout = 0
-        self._byte = bytearray(1)
-
-    def send(self, buffer: bytearray, start: int, end: int) -> int:
-        clock = self.clock
-        began = moved = clock.ticks_ms()
-        while start < end:
-            count = self.serial.write(buffer, start, end - start) or 0
-            start += count
-            now = clock.ticks_ms()
-            if count:
-                moved = now
-            if clock.ticks_diff(now, moved) > 2 or clock.ticks_diff(now, began) >= _BUDGET_MS:
-                break
-        return start
-
-    def receive(self) -> int:
-        return self._byte[0] if self.serial.in_waiting and self.serial.readinto(self._byte) else -1
-
-
 def open_port(clock: "Any") -> "Any":
-    if sys.implementation.name != "circuitpython":
-        return Console(clock)
-    try:
-        import usb_cdc
-    except ImportError:
-        from .printer import Printer
-
-        return Printer()
-    return Cdc(usb_cdc.data or usb_cdc.console, clock)
+    if sys.implementation.name == "circuitpython":
+        return load("app.circuitpython", "open_port")(clock)
+    return Console(clock)

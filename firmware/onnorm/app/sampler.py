@@ -3,14 +3,13 @@
 import json
 from array import array
 
+from .. import load
 from ..pipeline import Pipeline
 from ..sensor import open_sensor
 from ..settings import resolve
-from ..state import fingerprint as fingerprint_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 SETTINGS = "/onnorm.json"
@@ -52,12 +51,9 @@ class Sampler:
         self.note = ""  # what became of the stored baseline
         self.store: Any = None
         self.watchdog: Any = None
-        self._rows: list[memoryview] = []
-        self._next = self._made = 0
         self.sensor = open_sensor(settings["board"], config, block, bus, clock)
         self.clock = self.sensor.clock
         try:
-            self.fingerprint = fingerprint_of(config)
             if config["policy"] == "learn":
                 from .baseline import open_store
 
@@ -74,14 +70,9 @@ class Sampler:
         self.learning = bool(self.store and self.pipeline.status[1])
         self._began = self.clock.ticks_ms()
 
-    @classmethod
-    def open(cls, fingerprint: "str | None" = None) -> "Sampler":
-        """The sampler for the flashed board description and config."""
-        return cls(read_settings(), fingerprint)
-
     def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
         stored = self.store.load()
-        if stored and stored["fingerprint"] == self.fingerprint:
+        if stored and stored["fingerprint"] == load("state", "fingerprint")(config):
             return dict(config, constants=stored["constants"])
         if stored:
             self.note = "the stored baseline is from another config, and is not used"
@@ -111,7 +102,7 @@ class Sampler:
         rows = pipeline.feed(self.frames, count) if count else 0
         if self.learning and not pipeline.status[1]:
             self.learning = False
-            self.note = self.store.save(pipeline.baseline(), self.fingerprint)
+            self.note = self.store.save(pipeline.baseline(), pipeline.fingerprint)
         return rows
 
     def due_ms(self) -> int:
@@ -126,52 +117,8 @@ class Sampler:
         self.store.clear()
         self.learning, self.note = True, ""
 
-    def row(self, index: int) -> memoryview:
-        """One row of the last step, in the words of `pipeline.rows`. The next step reuses it."""
-        if not self._rows:
-            words, width = memoryview(self.pipeline.rows), self.pipeline.width
-            self._rows = [words[at : at + width] for at in range(0, len(words), width)]
-        return self._rows[index]
-
-    def run(
-        self,
-        on_row: "Callable[[memoryview], object]",
-        on_gap: "Callable[[int], object] | None" = None,
-    ) -> None:
-        """Call `on_row(row)` for each row and `on_gap(frames)` for each loss, until one raises."""
-        self.row(0)
-        try:
-            while True:
-                rows = self.step()
-                if on_gap and self.sensor.lost:
-                    on_gap(self.sensor.lost)
-                for index in range(rows):
-                    on_row(self._rows[index])
-                self.clock.sleep_ms(self.due_ms())
-        except KeyboardInterrupt:
-            self.close()  # or the watchdog would reset the board under mpremote
-            raise
-
-    def __aiter__(self) -> "Sampler":
-        return self
-
-    async def __anext__(self) -> memoryview:
-        import asyncio
-
-        while self._next == self._made:
-            await asyncio.sleep(self.due_ms() / 1000)
-            self._next, self._made = 0, self.step()
-        self._next += 1
-        return self.row(self._next - 1)
-
     def close(self) -> None:
         """Stop the watchdog and the sensor."""
         if self.watchdog:
             self.watchdog.stop()
         self.sensor.close()
-
-    def __enter__(self) -> "Sampler":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

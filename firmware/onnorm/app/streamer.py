@@ -6,16 +6,16 @@ import os
 from array import array
 
 from .._viper import const
+from ..sensor import default_clock
 from . import packets
 from .packets import Outbox, octets
-from .sampler import PERIOD_MS
+from .ports import open_port
+from .sampler import PERIOD_MS, Sampler, read_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from .sampler import Sampler
 
 _MASK = const(0x3FFFFFFF)
 _STATUS_MS = const(500)
@@ -126,7 +126,7 @@ class Streamer:
             {
                 "config": sampler.config(),
                 "rate_hz": sensor.rate_text,
-                "fingerprint": sampler.fingerprint,
+                "fingerprint": pipeline.fingerprint,
                 "chip": sensor.chip,
                 "board": board.get("name"),
                 "link_bytes_per_s": board.get("link_bytes_per_s"),
@@ -153,15 +153,15 @@ class Streamer:
             self._report()
 
     def _report(self) -> None:
-        sampler, put, views = self.sampler, self.outbox.put, self._views
+        sampler, outbox, views = self.sampler, self.outbox, self._views
         pipeline, sensor = sampler.pipeline, sampler.sensor
         self._alarms = pipeline.status[0]
         if not self._text:
             self._open(packets.STATUS, pipeline.frame, self._idle, 1 if sensor.online else 0)
-            put(views[2], 12, 0)
-            put(views[3], 20, 0)
-            put(views[4], 4 * len(sensor.clipped), 0)
-            put(views[5], 4 * len(pipeline.alarms), 1)
+            outbox.put(views[2], 12, 0)
+            outbox.put(views[3], 20, 0)
+            outbox.put(views[4], 4 * len(sensor.clipped), 0)
+            outbox.put(views[5], 4 * len(pipeline.alarms), 1)
 
     def _sample(self) -> None:
         sampler, words, outbox = self.sampler, self.words, self.outbox
@@ -249,3 +249,9 @@ class Streamer:
             clock.sleep_ms(wait)
             if self.sampler:
                 self._slept_us += clock.ticks_diff(clock.ticks_us(), began)
+
+
+def open_streamer() -> Streamer:
+    """The streamer of the flashed settings, on the board's own sensor and port."""
+    clock = default_clock()
+    return Streamer(lambda: Sampler(read_settings()), open_port(clock), clock)

@@ -1,0 +1,132 @@
+"""The whole application on the emulated Pico, with the bus charged; and the host's decoder."""
+
+import json
+import tempfile
+import time
+from typing import Any, NamedTuple
+
+import serial
+
+from onnorm.presets import PRESETS
+from onnorm.settings import resolve
+
+from ..deploy import boards, build
+from ..deploy.files import MAIN, SETTINGS
+from ..emulator import Pico
+from ..errors import UserError
+from ..link import connect
+from ..link.capture import Capture
+from ..link.session import Session
+from ..link.simulated import SimulatedBoard
+from ..recording.raw import RawWriter
+from ..rows import RowsWriter
+
+STANDARD = {"window": 128, "hop": 128, "features": ["min", "max", "13Hz", "26Hz", "39Hz"]}
+RATES = (1666, 833, 416, 208, 104)
+
+# A frame that just misses one read waits for the next, so the longest delay of a row runs from
+# the start of the step before its own until its last byte is with USB.
+_PROBE = """
+import gc, time
+gc.collect()
+before = gc.mem_alloc()
+from onnorm.app.streamer import open_streamer
+streamer = open_streamer()
+streamer.step()
+streamer.step()
+started = time.ticks_ms()
+gc.collect()
+ram = gc.mem_alloc() - before
+sleep, delay, previous, rows = streamer._sleep, 0, 0, 0
+def before_sleep():
+    global delay, rows
+    if streamer.words[3] != rows:
+        rows, delay = streamer.words[3], max(delay, time.ticks_diff(time.ticks_us(), previous))
+    sleep()
+streamer._sleep = before_sleep
+while rows < 12:
+    began = time.ticks_us()
+    streamer.step()
+    previous = began
+print("\\nmeasured", started, ram, delay)
+"""
+
+
+class Run(NamedTuple):
+    rate_hz: float
+    lossless: bool
+    idle: float
+
+
+def _pico(config: dict[str, Any], program: str | bytes = MAIN) -> Pico:
+    settings = {"format": 1, "board": boards.load("pico"), "config": resolve(config)}
+    return Pico(files={**build("armv6m"), SETTINGS: json.dumps(settings), "main.py": program})
+
+
+def sustain(config: dict[str, Any], seconds: float, record: bool = False) -> Run:
+    """Stream for so much of the board's time, or until something is lost."""
+    with _pico(config) as pico, connect(pico.port, record=record) as board:
+        rate, idle = board.pipeline.rate_hz, {}
+        while board.status.frame < seconds * rate and not board.losses:
+            board.poll()
+            if board.status.frame > rate:  # once windows are full
+                idle[board.status.frame] = board.status.idle
+        return Run(rate, not board.losses, sum(idle.values()) / max(1, len(idle)))
+
+
+def highest(preset: str) -> Run:
+    """The fastest step of the sensor that a preset holds for 4 s, with time left to sleep."""
+    for rate in RATES:
+        result = sustain({"preset": preset, "rate_hz": rate}, 4)
+        if result.lossless and result.idle > 0:
+            return result
+    raise UserError(f"{preset} holds no rate on the emulated Pico; report this")
+
+
+def footprint() -> tuple[int, int, int]:
+    """At the default config: ms from reset to sampling, bytes of RAM, and a row's delay in us."""
+    with _pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=300) as port:
+        port.read_until(b"\nmeasured")
+        started, ram, delay = map(int, port.readline().split())
+    return started, ram, delay
+
+
+def decoding(config: dict[str, Any], seconds: float = 4) -> float:
+    """How many times faster than a board sends it a recording is decoded and written."""
+    board, session = SimulatedBoard(resolve(config)), Session(record=True)
+    board.write(session.request())
+    session.feed(board.read())
+    start, reads = board.now(), []
+    while board.now() - start < seconds:
+        reads.append(board.read())
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RowsWriter(f"{folder}/rows.csv", session.pipeline) as rows,
+        RawWriter(f"{folder}/raw.csv", session.pipeline) as raw,
+    ):
+        capture, began = Capture(rows, raw, None), time.process_time()
+        for data in reads:
+            capture.take(session.feed(data))
+        return (board.now() - start) / (time.process_time() - began)
+
+
+def run() -> None:
+    print("The application on the emulated Pico, I2C at 400 kHz")
+    started, ram, delay = footprint()
+    print(f"  default config: sampling {started} ms after reset, {ram} bytes of RAM with code")
+    print(f"  default config: a row leaves within {delay / 1000:.1f} ms of its last sample")
+    print(f"  default config: idle {sustain({}, 4).idle:.0%}")
+    for record, what in ((False, "rows"), (True, "rows and raw frames")):
+        rate, lossless, idle = sustain({**STANDARD, "rate_hz": RATES[0]}, 10, record)
+        verdict = "no loss in 10 s" if lossless else "LOSSES"
+        print(f"  Standard at {rate:g} Hz, {what}: {verdict}, idle {idle:.0%}")
+    for preset in PRESETS:
+        rate, _, idle = highest(preset)
+        print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
+    print("This host, decoding a recording at 1,667 Hz and writing both files")
+    for name, config in (("Standard", STANDARD), ("default features at hop 1", {"hop": 1})):
+        print(f"  {name}: {decoding({**config, 'rate_hz': RATES[0]}):.0f} times the board's rate")
+
+
+if __name__ == "__main__":
+    run()
