@@ -25,10 +25,7 @@ usb_cdc.enable(console=True, data=True)
 _OURS = {(len(data), crc32(data)) for data in (MAIN, BOOT)}
 _SAVED = re.compile(r"((?:main|code|boot)\.(?:py|txt))\.saved(\d+)")
 _SHADOWS = ("onnorm", "onnorm.py", "onnorm.mpy")  # imported in preference to lib/onnorm
-_ADAFRUIT = {
-    "adafruit_lsm6ds": "*.py",
-    "adafruit_register": "[_i]*.py",
-}
+_ADAFRUIT = ("adafruit_lsm6ds", "adafruit_register")
 
 Tell = Callable[[str], None]
 
@@ -66,19 +63,30 @@ def install_package(
         _write(disk, path, package[path])
 
 
-def install_adafruit_driver(disk: Disk) -> None:
-    """Copy Adafruit's driver from this computer, unless the board has its own."""
-    for library, pattern in _ADAFRUIT.items():
-        if any("/__init__." in path for path in disk.entries(f"lib/{library}")):
-            continue
+def adafruit_driver(libraries: Iterable[str] = _ADAFRUIT) -> dict[str, bytes]:
+    """Adafruit's driver from this computer, by its paths on a board. Each __init__ comes last."""
+    found = {}
+    for library in libraries:
         spec = find_spec(library)
         if not spec or not spec.origin:
             raise UserError(
                 f"neither the board nor this computer has {library}; in onnorm's folder, run:"
                 ' pip install ".[circuitpython]" (or: circup install adafruit_lsm6ds)'
             )
-        for path in sorted(Path(spec.origin).parent.glob(pattern), reverse=True):  # __init__ last
-            _write(disk, f"lib/{library}/{path.name}", path.read_bytes())
+        for path in sorted(Path(spec.origin).parent.glob("*.py"), reverse=True):
+            found[f"lib/{library}/{path.name}"] = path.read_bytes()
+    return found
+
+
+def install_adafruit_driver(disk: Disk) -> None:
+    """A library that the board already has is left alone."""
+    missing = [
+        library
+        for library in _ADAFRUIT
+        if not any("/__init__." in path for path in disk.entries(f"lib/{library}"))
+    ]
+    for path, data in adafruit_driver(missing).items():
+        _write(disk, path, data)
 
 
 def install_program(

@@ -50,7 +50,8 @@ class Machine:
             self.chip.unplug()
         wiring.Controller(mcu, self.chip)
         wiring.Pins(mcu, self.chip)
-        mcu.watchdog.on_watchdog_trigger = lambda: self._reset(watchdog=True)
+        bite = self.clock.create_alarm(lambda: self._reset(watchdog=True))
+        mcu.watchdog.on_watchdog_trigger = lambda: bite.schedule(0)  # between two instructions
         self._pio = mcu.pio
         self._restore_pio = self.clock.create_alarm(lambda: setattr(mcu, "pio", self._pio))
         self._poll = self.clock.create_alarm(self._poll_usb)
@@ -77,6 +78,7 @@ class Machine:
 
     def _reset(self, watchdog: bool) -> None:
         self.rp2040.pio = self._pio
+        self.rp2040.watchdog.write_uint32(0, 0)  # a reset stops it
         self.rp2040.enter_reset(from_watchdog=watchdog)
         self.rp2040.leave_reset()
 

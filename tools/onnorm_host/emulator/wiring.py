@@ -7,6 +7,7 @@ from ..sim import Chip
 _SDA, _SCL = 4, 5
 _I2C_FUNCTION = 3
 _TX_EMPTY = 1 << 4
+_RESET_I2C0 = 1 << 3
 
 
 class Time:
@@ -30,6 +31,15 @@ class Controller:
         self._i2c.on_connect = self._connect
         self._i2c.on_write_byte = self._write
         self._i2c.on_read_byte = self._read
+        self._write_resets = mcu.resets.write_uint32
+        mcu.resets.write_uint32 = self._reset_blocks
+
+    def _reset_blocks(self, offset: int, value: int) -> None:
+        """rp2040py ignores the reset with which firmware gives up an I2C block."""
+        self._write_resets(offset, value)
+        for number, block in enumerate(self._mcu.i2c):
+            if offset == 0 and value & _RESET_I2C0 << number:
+                block.reset()
 
     def _connect(self, address: int, reading: int) -> None:
         self._bit_ns = 8 * (self._i2c.scl_low_period + self._i2c.scl_high_period)
