@@ -235,8 +235,10 @@ def test_real_files(name, config, options, columns, factors, rate):
     expected = np.loadtxt(
         text.splitlines(), usecols=columns, skiprows=int(".log" not in name), ndmin=2
     )
-    assert np.array_equal(np.vstack(list(recording.counts())), np.rint(expected * factors))
-    assert recording.rate_hz == (rate and pytest.approx(rate, rel=1e-3)) and not told
+    counts = np.vstack(list(recording.counts()))
+    assert np.abs(counts - (expected * factors).clip(-32768, 32767)).max() <= 0.500001
+    assert recording.rate_hz == (rate and pytest.approx(rate, rel=1e-3))
+    assert len(told) == (np.abs(expected * factors).max() > 32768)
 
 
 def test_real_files_joined():

@@ -1,16 +1,16 @@
-"""A progress bar over recordings, shown only on a terminal."""
+"""A progress bar, shown only on a terminal."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 
 @contextmanager
 def bar(
-    title: str, recordings: Sequence[Any], passes: int = 1, wanted: bool = True
+    title: str, done: Callable[[], float], total: int = 1, wanted: bool = True
 ) -> Iterator[None]:
-    """Follow `recordings` while the block reads each of them `passes` times."""
+    """While the block runs, show how much of `total` is `done()`."""
     if not (wanted and sys.stderr.isatty()):
         yield
         return
@@ -20,10 +20,10 @@ def bar(
 
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     progress = Progress(console=console)
-    task = progress.add_task(title, total=passes * sum(r.length for r in recordings))
+    task = progress.add_task(title, total=total)
 
     def draw() -> Any:
-        progress.update(task, completed=sum(r.progress * r.length for r in recordings))
+        progress.update(task, completed=done())
         return progress.get_renderable()
 
     with Live(console=console, get_renderable=draw, transient=True, redirect_stdout=False):

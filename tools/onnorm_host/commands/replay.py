@@ -14,21 +14,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="ROWS.csv", help="a .csv or .parquet file (default: print CSV)"
     )
     outputs.add_force_argument(parser)
+    parser.add_argument(
+        "--jobs", metavar="N", type=int, default=1, help="files to run at once; -1 for every core"
+    )
     add_file_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..replay import open_all, replay_into
+    from ..batch import Batch
     from ..rows import RowsWriter
 
     outputs.check(args.output, args.force, [*args.files, args.gyro, args.config])
-    recordings = open_all(args.files, args.config, FileOptions.from_args(args))
-    pipeline = config.build(recordings[0].settings, true_rate_hz=recordings[0].rate_hz)
-    work = sum(recording.length for recording in recordings)
-    files, labels = len(recordings) > 1, any(recording.labelled for recording in recordings)
+    batch = Batch(args.files, args.config, FileOptions.from_args(args), args.jobs or 1)
+    pipeline = batch.pipeline()
     with (
-        RowsWriter(args.output, pipeline, args.force, files, labels, live=False) as rows,
-        progress.bar("replay", recordings, wanted=bool(args.output) or not sys.stdout.isatty()),
+        RowsWriter(
+            args.output, pipeline, args.force, batch.files, batch.labels, live=False
+        ) as rows,
+        progress.bar("replay", batch.progress, wanted=bool(args.output) or not sys.stdout.isatty()),
     ):
-        for recording in recordings:
-            replay_into(rows, recording, work)
+        batch.run(rows)

@@ -65,9 +65,9 @@ def note_text(line: str, separator: str) -> str:
 
 def find_layout(path: Path, channels: Sequence[str]) -> Layout:
     comments, lines = _first_lines(path)
-    tail = [line for line in lines.values() if re.search(r"\d", line)] or list(lines.values())
-    tail = tail[len(tail) // 2 :]
-    separator = next((s for s in "\t;|," if 2 * sum(s in line for line in tail) > len(tail)), " ")
+    # Titles may come first, and the very last line may have been cut short.
+    tail = list(lines.values())[(len(lines) - 1) // 2 : max(len(lines) - 1, 1)]
+    separator = next((s for s in "\t;|," if 2 * sum(s in line for line in tail) >= len(tail)), " ")
     try:
         rows = {number: _cells(line, separator) for number, line in lines.items()}
         rows = {number: cells for number, cells in rows.items() if any(cells)}

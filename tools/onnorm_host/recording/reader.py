@@ -38,7 +38,7 @@ class Recording:
         tell: Callable[[str], None] = notices.tell,
     ) -> None:
         self.path = Path(path)
-        self._listener: Callable[[str], None] | None = tell
+        self.listener: Callable[[str], None] | None = tell
         self._told: set[str] = set()
         self._config = configs.load(config)
         self.settings = self._config.settings
@@ -78,12 +78,12 @@ class Recording:
 
             items = resample(items, self._ratio)
         yield from self._rounded(items)
-        self._listener = None
+        self.listener = None
         self._passes, self._source.table.position = self._passes + 1, 0
 
     def _tell(self, text: str) -> None:
-        if self._listener:
-            self._listener(text)
+        if self.listener:
+            self.listener(text)
 
     def _tell_once(self, text: str) -> None:
         if text not in self._told:

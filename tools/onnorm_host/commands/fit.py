@@ -1,0 +1,28 @@
+"""onnorm fit: a config with its constants frozen from recordings."""
+
+import argparse
+
+from .. import config, notices, outputs, progress
+from ..recording.options import FileOptions, add_file_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help="recordings of normal use")
+    config.add_config_argument(parser, required=True)
+    parser.add_argument(
+        "-o", "--output", metavar="FITTED.json", required=True, help="the config to write"
+    )
+    outputs.add_force_argument(parser)
+    add_file_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..batch import Batch
+    from ..fitting import fit, passes
+
+    outputs.check(args.output, args.force, [*args.files, args.gyro])
+    batch = Batch(args.files, args.config, FileOptions.from_args(args))
+    with progress.bar("fit", batch.progress, passes(batch.settings)):
+        fitted = fit(batch.settings, batch.recordings)
+    config.save(fitted, args.output, args.force)
+    notices.tell(f"wrote {args.output}, with fingerprint {config.build(fitted).fingerprint}")

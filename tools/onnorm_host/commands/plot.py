@@ -1,0 +1,40 @@
+"""onnorm plot: a recording, and what the pipeline makes of it."""
+
+import argparse
+from pathlib import Path
+
+from .. import config, outputs, progress
+from ..errors import UserError, require
+from ..notices import printable
+from ..plot.output import add_picture_arguments, picture_format, save_picture
+from ..recording.options import FileOptions, add_file_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a recording")
+    config.add_config_argument(parser)
+    add_picture_arguments(parser)
+    parser.add_argument("--show", metavar="A,B", default="", help="signals to draw (default: all)")
+    parser.add_argument("--start", metavar="S", type=float, default=0, help="draw from this second")
+    parser.add_argument("--end", metavar="S", type=float, help="draw up to this second")
+    add_file_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    output = args.output or f"{Path(args.file).stem}.png"
+    picture_format(output)
+    outputs.check(output, args.force, [args.file, args.gyro, args.config])
+    if not 0 <= args.start < (float("inf") if args.end is None else args.end):
+        raise UserError(
+            "--start and --end leave nothing to draw; give 0 <= start < end, in seconds"
+        )
+    require("matplotlib", "plot")
+    from ..plot.draw import draw
+    from ..plot.gather import Survey, passes
+    from ..recording.reader import Recording
+
+    recording = Recording(args.file, args.config, FileOptions.from_args(args))
+    with progress.bar("plot", lambda: recording.progress, passes(recording.settings)):
+        survey = Survey(recording, args.show.replace(",", " ").split(), args.start, args.end)
+        save_picture(draw(survey), output, args.force)
+    print(printable(output))

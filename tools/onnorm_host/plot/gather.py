@@ -1,0 +1,184 @@
+"""Run a recording through its pipeline, and through variants that show what happens inside."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onnorm.scaling import constants
+from onnorm.scaling.monitor import KINDS
+
+from .. import notices, units
+from ..config import Settings, build
+from ..decoder import Decoder
+from ..errors import UserError
+from ..recording.reader import Recording
+from ..replay import Step, steps
+from ..runner import Runner
+from .traces import Running, Spectrogram, Trace
+
+Variant = Callable[[Settings], Settings]
+Watcher = Callable[[Step, int, np.ndarray, np.ndarray], None]  # origin, ready frames and values
+_END = 1 << 62
+
+
+@dataclass
+class Stretch:
+    """Frames that have something in common."""
+
+    start: int
+    stop: int
+    text: str = ""
+
+
+@dataclass
+class Rows:
+    """The columns of one pipeline, in counts."""
+
+    trace: Trace
+    units: dict[str, tuple[float, str]]  # what one count of a column is worth, and in what
+    waiting: list[Stretch]  # rows that were not ready
+    band: Trace | None = None  # "NAME mean" and "NAME scale", where these columns get scaled
+
+
+def passes(settings: Settings) -> int:
+    return 2 if settings["scale"] == "none" else 3
+
+
+def _signals(settings: Settings) -> Settings:
+    return constants.unscaled(settings | {"scale": "samples"})
+
+
+def _scores(settings: Settings) -> Settings:
+    signals = _signals(settings)
+    return settings | {key: signals[key] for key in ("window", "hop", "features", "keep")}
+
+
+def _extend(stretches: list[Stretch], start: int, stop: int, text: str = "") -> None:
+    if stretches and stretches[-1].stop >= start and stretches[-1].text == text:
+        stretches[-1].stop = stop
+    else:
+        stretches.append(Stretch(start, stop, text))
+
+
+class Survey:
+    """All that a picture shows. Its frames count on through gaps and resets of the board."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        show: Sequence[str] = (),
+        start_s: float = 0,
+        end_s: float | None = None,
+    ) -> None:
+        self.recording, self.settings = recording, recording.settings
+        self.rate = recording.rate_hz or self.settings["rate_hz"]
+        known = constants.watched(self.settings | {"scale": "samples"})
+        for name in show:
+            if name not in known:
+                raise UserError(f"--show: the config has no {name!r}; use any of {','.join(known)}")
+        self.signals = [name for name in known if name in show or not show]
+        last = _END if end_s is None else min(end_s * self.rate + 1, _END)
+        self.span = range(int(min(start_s * self.rate, _END)), int(last))
+        self.end = 0
+        self.gaps: list[Stretch] = []
+        self.resets: list[int] = []
+        self.labels: list[Stretch] = []
+        self.alarms: dict[str, list[Stretch]] = {}  # by watched name; the text is the kind
+        length = min(len(self.span), max(recording.length - self.span.start, 0))
+        self.spectrogram = Spectrogram(self.signals, length, self.span)
+
+        scale = self.settings["scale"]
+        self.raw = self._gather(_signals, self._see_signals, scaled=scale == "samples")
+        if self.end <= self.span.start:
+            when = f"{recording.path} ends at {self.end / self.rate:.4g} s"
+            raise UserError(f"{when}, so there is nothing to draw; check the file and --start")
+        self.features = self.scores = self.raw
+        if scale == "features":
+            self.features = self._gather(constants.unscaled, scaled=True)
+            self.scores = self._gather(dict, self._see_scores, self._see_alarms)
+        else:
+            self.features = self._gather(dict, self._see_alarms)
+        if scale == "samples":
+            self.scores = self._gather(_scores, self._see_scores)
+
+    def owner(self, name: str) -> str:
+        """The signal that a watched name belongs to."""
+        if self.settings["scale"] == "samples":
+            return name
+        return name.rpartition("_")[0]  # no feature has an underscore
+
+    def _gather(self, variant: Variant, *watchers: Watcher, scaled: bool = False) -> Rows:
+        """One pass over the recording. `scaled` says that these columns are the scaler's input."""
+        pipeline = build(variant(self.settings), block=1, true_rate_hz=self.rate)
+        drawn = {f"{s}_{f}" for s in self.signals for f in pipeline.config["features"]}
+        picks = [i for i, name in enumerate(pipeline.columns[2:]) if name in drawn]
+        names, hop = [pipeline.columns[2 + i] for i in picks], pipeline.config["hop"]
+        rows = Rows(Trace(names, hop, self.span), {}, [])
+        for name, (_, power, channel) in zip(pipeline.columns, pipeline.formats(), strict=True):
+            unit = units.unit(channel).replace("dps", "°/s") + "²" * (power == 2) if channel else ""
+            rows.units[name] = units.per_count(self.settings, channel) ** power, unit
+        if scaled:
+            parts = [f"{name} {part}" for part in ("mean", "scale") for name in names]
+            rows.band = Trace(parts, hop, self.span)
+
+        for step, origin in self._steps(variant):
+            if step.restarted:
+                decoder = Decoder(step.pipeline, physical=False)
+                running = Running(self._alpha(step, hop), self.settings["method"], len(names))
+            frames, ready, values = decoder.decode(step.words)
+            frames, values = frames + origin, values[:, picks]
+            if len(waiting := frames[ready == 0]):
+                _extend(rows.waiting, waiting[0] - pipeline.config["window"] + 1, waiting[-1] + 1)
+            if rows.band and values.size and self.settings["policy"] == "adaptive":
+                rows.band.add(frames, running.after(values))
+            frames, values = frames[ready == 1], values[ready == 1]
+            rows.trace.add(frames, values)
+            for watcher in watchers:
+                watcher(step, origin, frames, values)
+        return rows
+
+    def _steps(self, variant: Variant) -> Iterator[tuple[Step, int]]:
+        """Each step, and the place in the picture of its pipeline's frame 0."""
+        work, origin, end = passes(self.settings) * self.recording.length, 0, 0
+        for step in steps(self.recording, lambda found, rate: Runner(variant(found), rate, work)):
+            origin = end if step.restarted else origin
+            end = origin + step.frame + len(step.counts)
+            yield step, origin
+            if end >= self.span.stop + self.spectrogram.window:
+                self.recording.listener = None  # the next pass has nothing new to tell
+                return
+
+    def _alpha(self, step: Step, hop: int) -> float:
+        return self.settings.get("alpha") or hop / self.settings["memory_s"] / step.pipeline.rate_hz
+
+    def _see_signals(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
+        start, stop = int(frames[0]), int(frames[-1]) + 1
+        if step.restarted and origin:
+            self.resets.append(origin)
+        if start > self.end:
+            self.gaps.append(Stretch(self.end, start))
+        if step.label:
+            _extend(self.labels, start, stop, step.label)
+        self.end = min(stop, self.span.stop)
+        self.spectrogram.add(frames, values)
+
+    def _see_scores(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
+        """Scores that are ready under frozen or learned constants show when those applied."""
+        scaled = self.features if self.settings["scale"] == "features" else self.raw
+        if scaled.band and (fixed := step.pipeline.baseline()):
+            names = self.signals if scaled is self.raw else scaled.trace.names
+            row = [float(fixed[name][part]) for part in ("mean", "scale") for name in names]
+            scaled.band.add(frames, np.tile(row, (len(frames), 1)))
+
+    def _see_alarms(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
+        for name, kind, frame in step.alarms:
+            notices.tell(f"{self.recording.path}: {notices.alarm_text(name, kind, frame)}")
+        pipeline, start = step.pipeline, origin + step.frame
+        changes = {name: origin + frame for name, _, frame in step.alarms}
+        for name, kind in zip(pipeline.watched, pipeline.alarms[::2], strict=True):
+            stretches, since = self.alarms.setdefault(name, []), changes.get(name, start)
+            if stretches and stretches[-1].stop == start:
+                stretches[-1].stop = since
+            if kind:
+                _extend(stretches, since, start + len(step.counts), KINDS[kind])

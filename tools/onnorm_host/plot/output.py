@@ -1,0 +1,28 @@
+"""Where a picture goes."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import outputs
+from ..errors import UserError
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def add_picture_arguments(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    text = f"{', '.join(FORMATS)} (default: {default or 'FILE.png, in this folder'})"
+    parser.add_argument("-o", "--output", metavar="PICTURE", default=default, help=text)
+    outputs.add_force_argument(parser)
+
+
+def picture_format(path: outputs.StrPath) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise UserError(f"cannot draw into {path}; end its name with {' or '.join(FORMATS)}")
+    return suffix[1:]
+
+
+def save_picture(figure: Any, path: outputs.StrPath, force: bool) -> None:
+    with outputs.replacing(path, force) as file:
+        figure.savefig(file, format=picture_format(path))
