@@ -7,8 +7,22 @@ from array import array
 
 from .._viper import const
 from ..sensor import default_clock
-from . import packets
-from .packets import Outbox, octets
+from .packets import (
+    BYE,
+    DATA,
+    ERROR,
+    GAP,
+    HELLO,
+    INFO,
+    LEARN,
+    PING,
+    PREFIX,
+    RECORD,
+    STATUS,
+    VERSION,
+    Outbox,
+    octets,
+)
 from .ports import open_port
 from .sampler import PERIOD_MS, Sampler, read_settings
 
@@ -114,7 +128,7 @@ class Streamer:
         self._complain(1 if started else 0)
 
     def _complain(self, started: int) -> None:
-        self._open(packets.ERROR, started)
+        self._open(ERROR, started)
         self.outbox.put(self._failure, len(self._failure), 1)
 
     def _describe(self) -> None:
@@ -139,7 +153,7 @@ class Streamer:
     def _open(self, kind: int, a: int, b: int = 0, c: int = 0) -> None:
         """Begin a packet with the header and three words."""
         words = self.words
-        words[0] = packets.VERSION | kind << 8 | (self._run & 0x3FFF) << 16
+        words[0] = VERSION | kind << 8 | (self._run & 0x3FFF) << 16
         words[_SEQUENCE] = advance(words[_SEQUENCE], 1)
         words[_HEADER] = a
         words[_HEADER + 1] = b
@@ -148,7 +162,7 @@ class Streamer:
 
     def _greet(self, token: int) -> None:
         if not self._text:
-            self._open(packets.INFO, token, self._boot)
+            self._open(INFO, token, self._boot)
             self.outbox.put(self._info, len(self._info), 1)
             self._report()
 
@@ -157,7 +171,7 @@ class Streamer:
         pipeline, sensor = sampler.pipeline, sampler.sensor
         self._alarms = pipeline.status[0]
         if not self._text:
-            self._open(packets.STATUS, pipeline.frame, self._idle, 1 if sensor.online else 0)
+            self._open(STATUS, pipeline.frame, self._idle, 1 if sensor.online else 0)
             outbox.put(views[2], 12, 0)
             outbox.put(views[3], 20, 0)
             outbox.put(views[4], 4 * len(sensor.clipped), 0)
@@ -176,11 +190,11 @@ class Streamer:
                 outbox.put_text(self._lines.line(index))
         else:
             if sensor.lost:
-                self._open(packets.GAP, frame, sensor.lost, sensor.cause)
+                self._open(GAP, frame, sensor.lost, sensor.cause)
                 outbox.put(self._octets, 0, 1)
                 words[_LOST] = advance(words[_LOST], sensor.lost)
             if rows or (count and self._raw):
-                self._open(packets.DATA, rows, count if self._raw else 0, pipeline.frame)
+                self._open(DATA, rows, count if self._raw else 0, pipeline.frame)
                 outbox.put(self._views[0], 4 * rows * pipeline.width, 0)
                 size = 2 * count * len(sensor.clipped) if self._raw else 0
                 outbox.put(self._views[1], size, 1)
@@ -199,16 +213,15 @@ class Streamer:
 
     def _listen(self) -> None:
         """Find commands in what the host sent: the prefix, a letter and a token."""
-        prefix = packets.PREFIX
         for _ in range(64):
             byte = self.port.receive()
             if byte < 0:
                 return
-            if byte == prefix[0]:
+            if byte == PREFIX[0]:
                 self._matched = 1
-            elif self._matched < len(prefix):
-                self._matched = self._matched + 1 if byte == prefix[self._matched] else 0
-            elif self._matched == len(prefix):
+            elif self._matched < len(PREFIX):
+                self._matched = self._matched + 1 if byte == PREFIX[self._matched] else 0
+            elif self._matched == len(PREFIX):
                 self._matched, self._command = self._matched + 1, byte
             else:
                 self._matched = 0
@@ -216,25 +229,25 @@ class Streamer:
 
     def _obey(self, command: int, token: int) -> None:
         sampler = self.sampler
-        self._host = command != packets.BYE
+        self._host = command != BYE
         if self._text and self._host:
             self.outbox.put_text(b"\xc0")  # ends the text, as if it were a packet
         self._text = bool(self._lines) and not self._host
         if not sampler:
             self._complain(0)
-        elif command == packets.PING:
+        elif command == PING:
             self._report()
-        elif command == packets.BYE:
+        elif command == BYE:
             self._raw = False
-        elif command == packets.HELLO:
+        elif command == HELLO:
             self._raw = False
             self._greet(token)
-        elif command == packets.RECORD or command == packets.LEARN:
-            if command == packets.LEARN and sampler.store:
+        elif command == RECORD or command == LEARN:
+            if command == LEARN and sampler.store:
                 sampler.relearn()
                 self._describe()
             sampler.pipeline.reset()
-            self._raw = command == packets.RECORD
+            self._raw = command == RECORD
             self._run = advance(self._run, 1)
             self._greet(token)
 
