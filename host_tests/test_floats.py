@@ -64,6 +64,29 @@ def test_a_batch_equals_its_rows_and_needs_no_fit(kind):
     close(scaler.mean_, np.average(X, 0, w * 0.95 ** np.arange(60)[::-1]))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_weights_and_offsets_give_the_batch_values(seed):
+    rng = np.random.default_rng(seed)
+    n, forget = rng.integers(2, 80), rng.choice([0, 0.001, 0.1, 0.6])
+    X = (rng.standard_t(3, (n, 3)) + 10 ** rng.uniform(0, 6, 3)) * 10 ** rng.uniform(-9, 9, 3)
+    w = 10 ** rng.uniform(-3, 3, n)
+    aged = w * (1 - forget) ** np.arange(n)[::-1]
+    away = X - np.average(X, 0, aged)
+    std = OnlineScaler(forget).update(X, sample_weight=w)
+    mad = OnlineMeanAbsoluteDeviationScaler(forget).fit(X, sample_weight=w)
+    close(std.dispersion_, np.average(away**2, 0, aged) ** 0.5, 1e-6, 0)
+    close(mad.dispersion_, np.average(abs(away), 0, aged), 1e-4, 0)
+    close(std.transform(X), away / std.dispersion_, 1e-6, 1e-6)
+
+
+@both
+def test_lists_take_a_shorter_way_to_the_same_numbers(kind):
+    X, _ = sample()
+    by_list, by_array = kind(0.05).fit(X[:9]), kind(0.05).fit(X[:9])
+    assert by_list.update(X.tolist()).transform(X.tolist()) == by_array.update(X).transform(X)
+    assert by_list.update_transform(X.tolist()) == by_array.update_transform(X)
+
+
 @both
 def test_a_constant_column_has_scale_one(kind):
     scaler = kind(0.1).fit([[0.1, i] for i in range(7)], sample_weight=np.linspace(0.3, 2, 7))
@@ -114,6 +137,7 @@ def test_bad_input_is_refused_and_changes_nothing(kind, to_scale):
     good = [[1, 2], [3, 5]]
     scaler = kind(0.1, to_scale).fit(good)
     bad_rows = [[NAN, 1], [1, NAN], [INF, 1], [1, -INF], [1], [1, 2, 3], [], [1, None], [1, "a"], 7]
+    bad_rows += [{0: 5, 1: 6}, "12"]  # these would iterate as numbers
     for method in ("fit", "update", "update_transform", "transform", "inverse_transform"):
         for X in [[[9, 9], bad] for bad in bad_rows] + [np.ones(2), 5, None, [[], [1, 2]]]:
             with pytest.raises(ValueError):

@@ -18,11 +18,15 @@ from math import sqrt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
+    from typing import Any
 
+    Rows = list[list[float]]
     State = tuple[float, float, list[tuple[float, float, float, float]]]
 
 INFINITY = float("inf")
+NOT_ROWS = "X must be rows of numbers (%s); pass a single row as [row]"
+NOT_FINITE = "cannot scale %r; give finite numbers whose squares are finite"
 
 
 def start(width: int) -> "State":
@@ -36,41 +40,63 @@ def fraction(name: str, value: float) -> float:
     return float(value)
 
 
+def as_list(row: "Any", width: int) -> "list[Any]":
+    """A row's values. Callers skip this for a list of the right width: it costs a call."""
+    if isinstance(row, (dict, set, str)):
+        raise ValueError("a row is a %s; give its numbers as a list" % type(row).__name__)
+    if len(row) != width:
+        raise ValueError("a row has %d values; give %d, like the first" % (len(row), width))
+    return list(row)
+
+
 def advance(
     state: "State",
-    row: "Iterable[float]",
-    weight: float,
+    rows: "Iterable[Any]",
     forget: float,
     absolute: bool = False,
-    scores: "list[float] | None" = None,
+    out: "Rows | None" = None,
+    weights: "Iterator[float] | None" = None,
 ) -> "State":
-    """The state after one more row. `absolute` tracks the MAD in place of the variance.
+    """The state after more rows. `absolute` tracks the MAD in place of the variance.
 
-    The row, scaled by the new state, is appended to `scores`: one pass costs less than two.
+    Each row, scaled by the state that it leaves, is appended to `out`: one pass costs less than
+    two. A single narrow row is the usual case, so the loops make no call that they can avoid.
     """
     total, total_rest, columns = state
-    lost = forget * total
-    if weight:
-        kept = total - lost
-        k = weight / (kept + weight)
-        keep = kept / (kept + weight)  # 1 - k, without the cancellation
-    else:
-        k, keep = 0.0, 1.0
-    updated = []
-    for x, (mean, mean_rest, spread, spread_rest) in zip(row, columns):
-        d = float(x) - mean - mean_rest
-        left = keep * d  # x less the new mean
-        mean_step = k * d + mean_rest
-        step = k * ((abs(left) if absolute else left * d) - spread) + keep * spread_rest
-        new_mean = mean + mean_step
-        new = spread + step
-        if not new < INFINITY:
-            raise ValueError("cannot scale %r; give finite numbers whose squares are finite" % x)
-        updated.append((new_mean, mean_step - (new_mean - mean), new, step - (new - spread)))
-        if scores is not None:
-            scores.append(left / (new if absolute else sqrt(new)) if new else left)
-    step = weight - lost + total_rest
-    new = total + step
-    if not new < INFINITY:
-        raise ValueError("the weights add up to infinity; divide them all by one number")
-    return new, step - (new - total), updated
+    try:
+        for row in rows:
+            if type(row) is not list or len(row) != len(columns):
+                row = as_list(row, len(columns))
+            weight = 1.0 if weights is None else next(weights)
+            lost = forget * total
+            step = weight - lost + total_rest
+            new = total + step
+            if not new < INFINITY:
+                raise ValueError("the weights add up to infinity; divide them all by one number")
+            if weight:
+                k = weight / new
+                keep = (total - lost + total_rest) / new  # 1 - k, without the cancellation
+            else:
+                k, keep = 0.0, 1.0
+            total, total_rest = new, step - (new - total)
+
+            updated, scores, i = [], [], 0
+            for mean, rest, spread, spread_rest in columns:
+                d = float(row[i]) - mean - rest
+                left = keep * d  # x less the new mean
+                rest += k * d
+                step = k * ((abs(left) if absolute else left * d) - spread) + keep * spread_rest
+                new_mean = mean + rest
+                new = spread + step
+                if not new < INFINITY:
+                    raise ValueError(NOT_FINITE % row[i])
+                updated.append((new_mean, rest - (new_mean - mean), new, step - (new - spread)))
+                if out is not None:
+                    scores.append(left / (new if absolute else sqrt(new)) if new else left)
+                i += 1
+            columns = updated
+            if out is not None:
+                out.append(scores)
+    except TypeError as error:
+        raise ValueError(NOT_ROWS % error)
+    return total, total_rest, columns

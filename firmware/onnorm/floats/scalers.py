@@ -2,18 +2,14 @@
 
 from math import sqrt
 
-from .recursion import INFINITY, advance, fraction, start
+from .recursion import INFINITY, NOT_FINITE, NOT_ROWS, advance, as_list, fraction, start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
-    from .recursion import State
-
-    Rows = list[list[float]]
-
-_NOT_ROWS = "X must be rows of numbers (%s); pass a single row as [row]"
-_WRONG_WIDTH = "a row has %d values; give %d, like the first"
+    from .recursion import Rows, State
 
 
 def _plain(values: "Any") -> "Any":
@@ -27,7 +23,7 @@ def _names(X: "Any") -> "list[Any] | None":
     return list(X.columns) if hasattr(X, "columns") else None
 
 
-def _weights(sample_weight: "Any", count: int) -> "list[float]":
+def _weights(sample_weight: "Any", count: int) -> "Iterator[float]":
     given = 1.0 if sample_weight is None else _plain(sample_weight)
     weights = [given] * count if isinstance(given, (int, float)) else [_plain(w) for w in given]
     if len(weights) != count:
@@ -35,15 +31,19 @@ def _weights(sample_weight: "Any", count: int) -> "list[float]":
     for weight in weights:
         if not (isinstance(weight, (int, float)) and 0 <= weight < INFINITY):
             raise ValueError("sample_weight holds %r; use finite numbers, 0 or more" % weight)
-    return [float(weight) for weight in weights]
+    return map(float, weights)
 
 
-def _finite(row: "Any") -> "list[float]":
-    values = [float(x) for x in row]
-    for x in values:
-        if not abs(x) < INFINITY:
-            raise ValueError("cannot scale %r; give finite numbers" % x)
-    return values
+def _finite(rows: "list[Any]", width: int) -> "Rows":
+    try:
+        copies = [[float(x) for x in as_list(row, width)] for row in rows]
+    except TypeError as error:
+        raise ValueError(NOT_ROWS % error)
+    for row in copies:
+        for x in row:
+            if not abs(x) < INFINITY:
+                raise ValueError(NOT_FINITE % x)
+    return copies
 
 
 def _selection(to_scale: "Any", width: int) -> "list[int] | None":
@@ -64,6 +64,39 @@ def _selection(to_scale: "Any", width: int) -> "list[int] | None":
     )
 
 
+def _picked(rows: "Rows", chosen: "list[int] | None") -> "Rows":
+    return rows if chosen is None else [[row[i] for i in chosen] for row in rows]
+
+
+def _merged(rows: "Rows", chosen: "list[int] | None", results: "Rows") -> "Rows":
+    """`rows`, with the results in place of the chosen columns."""
+    if chosen is None:
+        return results
+    for row, values in zip(rows, results):
+        for i, value in zip(chosen, values):
+            row[i] = value
+    return rows
+
+
+def _scaled(columns: "list[Any]", rows: "Rows", absolute: bool) -> "Rows":
+    out = []
+    try:
+        for row in rows:
+            if type(row) is not list or len(row) != len(columns):
+                row = as_list(row, len(columns))
+            scores, i = [], 0
+            for mean, rest, spread, _ in columns:
+                d = float(row[i]) - mean - rest
+                if d - d:  # NaN, unless d is finite
+                    raise ValueError(NOT_FINITE % row[i])
+                scores.append(d / (spread if absolute else sqrt(spread)) if spread else d)
+                i += 1
+            out.append(scores)
+    except TypeError as error:
+        raise ValueError(NOT_ROWS % error)
+    return out
+
+
 class OnlineScaler:
     """Scales columns by their weighted running mean and standard deviation.
 
@@ -71,15 +104,15 @@ class OnlineScaler:
     that raises ValueError has changed nothing.
     """
 
-    _absolute = False
-
     def __init__(self, forget: float = 0.0, to_scale: "Any" = True):
         self.forget = fraction("forget", forget)
         self.to_scale = to_scale
+        self._absolute = isinstance(self, OnlineMeanAbsoluteDeviationScaler)
         self._state = start(0)
         self._width = -1  # until the first row
         self._chosen: list[int] | None = None
         self._names: list[Any] | None = None  # the first data frame's columns
+        self._direct: type | None = None  # list, once such an X needs no preparing
 
     def fit(self, X: "Any", y: "Any" = None, sample_weight: "Any" = None) -> "OnlineScaler":
         """Start afresh from `X`. A row weighs its weight times (1 - forget) ** age."""
@@ -88,26 +121,44 @@ class OnlineScaler:
         fresh._take(rows, sample_weight, None)
         if not fresh._state[0]:
             raise ValueError("nothing to fit; give at least one row with a weight above 0")
-        self._state = fresh._fitted(rows, sample_weight)
-        self._width, self._chosen, self._names = fresh._width, fresh._chosen, _names(X)
+        self._keep(fresh._fitted(rows, sample_weight), fresh._width, fresh._chosen)
+        self._names = _names(X)
         return self
 
     def update(self, X: "Any", y: "Any" = None, sample_weight: "Any" = None) -> "OnlineScaler":
         """Take in more rows."""
-        self._take(X, sample_weight, None)
+        if type(X) is self._direct and sample_weight is None:
+            self._state = advance(self._state, X, self.forget, self._absolute)
+        else:
+            self._take(X, sample_weight, None)
         return self
 
     def update_transform(self, X: "Any", y: "Any" = None, sample_weight: "Any" = None) -> "Rows":
         """Take in each row and then scale it, so that no row depends on a later one."""
         out: Rows = []
-        self._take(X, sample_weight, out)
+        if type(X) is self._direct and sample_weight is None:
+            self._state = advance(self._state, X, self.forget, self._absolute, out)
+        else:
+            self._take(X, sample_weight, out)
         return out
 
     def transform(self, X: "Any") -> "Rows":
-        return self._apply(X, False)
+        """Scale rows without taking them in."""
+        if type(X) is self._direct:
+            return _scaled(self._state[2], X, self._absolute)
+        whole = self._whole(X)
+        scores = _scaled(self._state[2], _picked(whole, self._chosen), self._absolute)
+        return _merged(whole, self._chosen, scores)
 
     def inverse_transform(self, X: "Any") -> "Rows":
-        return self._apply(X, True)
+        """Undo `transform`."""
+        whole = self._whole(X)
+        columns = list(zip(self._state[2], self.dispersion_))
+        values = [
+            [z * (scale or 1.0) + column[1] + column[0] for z, (column, scale) in zip(row, columns)]
+            for row in _picked(whole, self._chosen)
+        ]
+        return _merged(whole, self._chosen, values)
 
     @property
     def mean_(self) -> "list[float]":
@@ -128,53 +179,38 @@ class OnlineScaler:
         try:
             return list(_plain(X))
         except TypeError as error:
-            raise ValueError(_NOT_ROWS % error)
+            raise ValueError(NOT_ROWS % error)
+
+    def _whole(self, X: "Any") -> "Rows":
+        if not self._state[0]:
+            raise ValueError("the scaler has seen no data; call fit or update first")
+        return _finite(self._rows(X), self._width)
 
     def _take(self, X: "Any", sample_weight: "Any", out: "Rows | None") -> None:
         state, width, chosen = self._state, self._width, self._chosen
-        try:
-            rows = X if type(X) is list else self._rows(X)
-            weights = None if sample_weight is None else iter(_weights(sample_weight, len(rows)))
-            for row in rows:
-                if len(row) != width:
-                    if width >= 0:
-                        raise ValueError(_WRONG_WIDTH % (len(row), width))
-                    width = len(row)
-                    chosen = _selection(self.to_scale, width)
-                    state = start(width if chosen is None else len(chosen))
-                weight = 1.0 if weights is None else next(weights)
-                scores: Any = None if out is None else []
-                if chosen is not None:
-                    whole = _finite(row)
-                    row = [whole[i] for i in chosen]
-                state = advance(state, row, weight, self.forget, self._absolute, scores)
-                if out is not None:
-                    if chosen is not None:
-                        for i, score in zip(chosen, scores):
-                            whole[i] = score
-                        scores = whole
-                    out.append(scores)
-        except TypeError as error:
-            raise ValueError(_NOT_ROWS % error)
-        self._state = state
-        if width != self._width:
-            self._width, self._chosen, self._names = width, chosen, _names(X)
+        whole = self._rows(X)
+        weights = None if sample_weight is None else _weights(sample_weight, len(whole))
+        if not whole:
+            return
+        if width < 0:
+            try:
+                width = len(whole[0])
+            except TypeError as error:
+                raise ValueError(NOT_ROWS % error)
+            chosen = _selection(self.to_scale, width)
+            state = start(width if chosen is None else len(chosen))
+        if chosen is not None:
+            whole = _finite(whole, width)
+        state = advance(state, _picked(whole, chosen), self.forget, self._absolute, out, weights)
+        if out is not None:
+            out[:] = _merged(whole, chosen, out)
+        if self._width < 0:
+            self._names = _names(X)
+        self._keep(state, width, chosen)
 
-    def _apply(self, X: "Any", inverse: bool) -> "Rows":
-        if not self._state[0]:
-            raise ValueError("the scaler has seen no data; call fit or update first")
-        try:
-            rows = [_finite(row) for row in self._rows(X)]
-        except TypeError as error:
-            raise ValueError(_NOT_ROWS % error)
-        chosen = range(self._width) if self._chosen is None else self._chosen
-        columns = list(zip(chosen, self._state[2], [s or 1.0 for s in self.dispersion_]))
-        for row in rows:
-            if len(row) != self._width:
-                raise ValueError(_WRONG_WIDTH % (len(row), self._width))
-            for i, (mean, rest, _, _), scale in columns:
-                row[i] = row[i] * scale + rest + mean if inverse else (row[i] - mean - rest) / scale
-        return rows
+    def _keep(self, state: "State", width: int, chosen: "list[int] | None") -> None:
+        self._state, self._width, self._chosen = state, width, chosen
+        self._direct = list if chosen is None and state[0] else None
 
 
 class OnlineMeanAbsoluteDeviationScaler(OnlineScaler):
@@ -183,16 +219,13 @@ class OnlineMeanAbsoluteDeviationScaler(OnlineScaler):
     It is exact after `fit`. `update` measures each row against the mean of its time.
     """
 
-    _absolute = True
-
     def _fitted(self, rows: "Any", sample_weight: "Any") -> "State":
         """A second pass: the MAD is the running mean of the distances from the final mean."""
         total, total_rest, columns = self._state
-        distances = start(len(columns))
-        for row, weight in zip(rows, _weights(sample_weight, len(rows))):
-            values = _finite(row)
-            if self._chosen is not None:
-                values = [values[i] for i in self._chosen]
-            away = [abs(x - column[0] - column[1]) for x, column in zip(values, columns)]
-            distances = advance(distances, away, weight, self.forget, True)
+        away = (
+            [abs(x - column[0] - column[1]) for x, column in zip(row, columns)]
+            for row in _picked(_finite(rows, self._width), self._chosen)
+        )
+        weights = _weights(sample_weight, len(rows))
+        distances = advance(start(len(columns)), away, self.forget, True, None, weights)
         return total, total_rest, [c[:2] + d[:2] for c, d in zip(columns, distances[2])]

@@ -6,15 +6,9 @@ from .recursion import INFINITY, advance, fraction, start
 
 
 class _Signal:
-    def __init__(self, alpha: float):
+    def __init__(self) -> None:
         self.n = 0
-        self._alpha = fraction("alpha", alpha)
         self._state = start(1)
-
-    def update(self, x: float) -> None:
-        """Take one sample. NaN or infinity raises ValueError and changes nothing."""
-        self._state = advance(self._state, (x,), 1.0, self._alpha)
-        self.n += 1
 
     @property
     def mean(self) -> float:
@@ -24,8 +18,10 @@ class _Signal:
 class Welford(_Signal):
     """The count, mean and sample variance of everything seen."""
 
-    def __init__(self) -> None:
-        super().__init__(0.0)
+    def update(self, x: float) -> None:
+        """Take one sample. NaN or infinity raises ValueError and changes nothing."""
+        self._state = advance(self._state, ([float(x)],), 0.0)
+        self.n += 1
 
     @property
     def var(self) -> float:
@@ -37,7 +33,8 @@ class EWZScore(_Signal):
     """A causal z-score against an exponentially weighted mean and variance."""
 
     def __init__(self, alpha: float = 0.01, eps: float = 1e-6, warmup: int = 50, clip: float = 16):
-        super().__init__(alpha)
+        super().__init__()
+        self._alpha = fraction("alpha", alpha)
         for name, value in (("eps", eps), ("warmup", warmup)):
             if not 0 <= value < INFINITY:
                 raise ValueError("%s is %r; use a finite number, 0 or more" % (name, value))
@@ -50,12 +47,15 @@ class EWZScore(_Signal):
     def transform(self, x: float) -> float:
         """Score `x` against the samples before it, then take it in. 0 during warm-up."""
         mean, mean_rest, var, _ = self._state[2][0]
-        self.update(x)
-        d = float(x) - mean - mean_rest
-        if not (d and self.ready):
+        x = float(x)
+        self._state = advance(self._state, ([x],), self._alpha)
+        self.n += 1
+        d = x - mean - mean_rest
+        if not d or self.n <= self._warmup:
             return 0.0
-        scale = sqrt(var + self._eps)
-        return max(-self._clip, min(self._clip, d / scale if scale else d * INFINITY))
+        scale, clip = sqrt(var + self._eps), self._clip
+        z = d / scale if scale else d * INFINITY
+        return clip if z > clip else -clip if z < -clip else z
 
     @property
     def ready(self) -> bool:
