@@ -1,12 +1,17 @@
 """The driver against the simulated sensor, whose samples carry their own index."""
 
 import random
+import sys
 from array import array
 from fractions import Fraction
+from importlib import import_module
+from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from onnorm.sensor import CAUSES, SensorError, open_sensor
+from onnorm.sensor.bus import free_bus
 from onnorm_host.sim import MODELS, Bus, Chip, Clock
 from support import ROOT, run_micropython
 
@@ -248,3 +253,102 @@ def main():
 main()
 """)
     assert printed.split() == ["True", "1", "1"]
+
+
+class BusIO:
+    """`busio.I2C` over the simulated bus."""
+
+    locked = False
+
+    def __init__(self, bus):
+        self.bus = bus
+
+    def try_lock(self):
+        assert not self.locked
+        self.locked = True
+        return True
+
+    def unlock(self):
+        self.locked = False
+
+    def writeto(self, address, data, start=0, end=None):
+        data = data[start:end]
+        if data:
+            self.bus.writeto_mem(address, data[0], data[1:])
+        elif not self.bus.chip.select(address, False):
+            raise OSError(19)
+
+    def writeto_then_readfrom(self, address, out, into, out_start, out_end, in_start, in_end):
+        [register] = out[out_start:out_end]
+        self.bus.readfrom_mem_into(address, register, memoryview(into)[in_start:in_end])
+
+
+@pytest.fixture
+def busio(monkeypatch):
+    """Makes a `BusIO`, and has the real Adafruit driver sleep on its clock."""
+    import adafruit_lsm6ds
+    from adafruit_lsm6ds import ism330dhcx
+
+    from onnorm.sensor import circuitpython
+
+    def make(bus):
+        def sleep(seconds):
+            bus.chip.clock.sleep_us(int(seconds * 1e6))
+
+        for module in (adafruit_lsm6ds, ism330dhcx):
+            monkeypatch.setattr(module, "sleep", sleep)
+        monkeypatch.setattr(circuitpython, "time", SimpleNamespace(sleep=sleep))
+        return BusIO(bus)
+
+    return make
+
+
+@pytest.mark.parametrize("address", [0x6A, 0x6B])
+@pytest.mark.parametrize("model", MODELS)
+def test_every_chip_by_way_of_adafruits_driver(busio, model, address):
+    rig = Rig(model, wrap=busio, chip={"address": address}, accel_range_g=8).run(1000)
+    assert rig.gaps == [] and rig.frames > 95
+    assert (rig.chip.accel_range_g, rig.chip.gyro_range_dps) == (8, 2000)
+    if model not in ("lsm6ds3trc", "lsm6ds3", "lsm6ds33"):
+        assert rig.chip.registers[0x18] == 0xE2  # I3C off by bit 1, and Adafruit's bit 0 undone
+    rig.chip.unplug(200)
+    assert [gap[0] for gap in rig.run(1500).gaps] == ["sensor missing"]
+
+
+@pytest.mark.parametrize("model", ["lsm6dsox", "lsm6dso32", "ism330dhcx", "lsm6ds3trc", "lsm6ds33"])
+def test_adafruits_driver_alone_reads_the_simulated_sensor(busio, model):
+    """The model is checked by a driver that is not ours."""
+    chip = Chip(Clock(), model=model)
+    driver = getattr(import_module(f"adafruit_lsm6ds.{model}"), model.upper())(busio(Bus(chip)))
+    assert driver.acceleration == pytest.approx((0.196, -0.343, 9.807), abs=0.7)
+    assert driver.gyro == pytest.approx((0.007, -0.012, 0.003), abs=0.02)
+
+
+def test_a_reset_that_never_ends_does_not_hang_adafruits_driver(busio):
+    def stuck(bus):
+        read = bus.chip.read
+        bus.chip.read = lambda: read() | (bus.chip._pointer == 0x13)
+        return busio(bus)
+
+    with pytest.raises(SensorError, match="stopped answering"):
+        Rig(wrap=stuck)
+
+
+def test_a_missing_adafruit_driver_is_named(busio, monkeypatch):
+    monkeypatch.setitem(sys.modules, "adafruit_lsm6ds.lsm6dsox", None)
+    with pytest.raises(SensorError, match="circup install adafruit_lsm6ds"):
+        Rig(wrap=busio)
+
+
+@pytest.mark.parametrize("held", range(10))
+def test_bus_recovery_frees_sda_and_ends_with_a_stop(held):
+    """A chip that is cut off in a read holds SDA low for up to nine more clocks."""
+    lines, seen = {"scl": 1, "sda": 1}, []
+
+    def drive(line, level):
+        clocks = sum(a[0] > b[0] for a, b in pairwise([(1, 0), *seen]))
+        lines[line] = level
+        seen.append((lines["scl"], lines["sda"] and clocks >= held))
+
+    free_bus(lambda level: drive("scl", level), lambda level: drive("sda", level))
+    assert seen[-2:] == [(1, 0), (1, 1)]

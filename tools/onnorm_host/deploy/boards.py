@@ -16,6 +16,7 @@ Board = dict[str, Any]
 _PACKED = Path(__file__).parents[1] / "boards"  # in a wheel
 FOLDER = _PACKED if _PACKED.is_dir() else Path(__file__).parents[3] / "boards"
 CHIP_NAMES = [name for name, _ in CHIPS]
+_ADDRESSES = {"0x6a": 0x6A, "0x6b": 0x6B}  # JSON has no hexadecimal numbers
 _DEFAULTS: Board = {"i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
 
 
@@ -40,7 +41,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "i2c_hz": _whole(50_000, 1_000_000),
     "link_bytes_per_s": _whole(100, 100_000_000),
     "chip": (lambda v: v is None or v in CHIP_NAMES, "one of " + ", ".join(CHIP_NAMES)),
-    "address": (lambda v: v in (None, 0x6A, 0x6B) and not isinstance(v, float), "106 or 107"),
+    "address": (lambda v: v is None or _whole(0x6A, 0x6B)[0](v), '"0x6A" or "0x6B"'),
     "other_buses": (_buses, 'a list like [{"i2c": 1, "sda": 2, "scl": 3}]'),
 }
 
@@ -60,6 +61,9 @@ def load(name: str) -> Board:
         raise UserError(f"{path} is not valid JSON: {error}; correct it") from error
     if not isinstance(written, dict) or not {"sda", "scl"} <= written.keys():
         raise UserError(f'{path} names no pins; write them like {{"i2c": 0, "sda": 4, "scl": 5}}')
+    for key in ("chip", "address"):
+        if isinstance(written.get(key), str):
+            written[key] = _ADDRESSES.get(written[key].lower(), written[key].lower())
     for key, value in written.items():
         if key not in _RULES:
             raise UserError(f"{path} has the unknown key {key!r}; use {', '.join(_RULES)}")

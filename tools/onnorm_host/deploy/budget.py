@@ -29,11 +29,10 @@ def check_bus(board: Board, setup: Setup) -> None:
     if setup.step_hz > most:
         fitting = max(step for step in setup.steps if step <= most)
         alone = setup.gyro and setup.accel and setup.step_hz <= 2 * most
+        other_way = ", or read only the accelerometer or only the gyro" if alone else ""
         raise UserError(
             f"I2C at {board['i2c_hz'] // 1000} kHz cannot carry these channels at"
-            f" {setup.step_hz:g} Hz; set rate_hz to {fitting:g}"
-            + ", or read only the accelerometer or only the gyro"
-            * alone
+            f" {setup.step_hz:g} Hz; set rate_hz to {fitting:g}{other_way}"
         )
 
 
@@ -50,9 +49,8 @@ def check_link(
     if needed <= limit:
         return
     hops = range(settings["hop"], settings["window"] + 1)
-    remedies = [f"set hop to {hop} or more" for hop in hops if load(hop, setup.step_hz) <= limit][
-        :1
-    ]
+    fitting = [hop for hop in hops if load(hop, setup.step_hz) <= limit]
+    remedies = [f"set hop to {hop} or more" for hop in fitting[:1]]
     rates = [step for step in setup.steps if load(settings["hop"], step) <= limit]
     remedies += [f"set rate_hz to {rate:g}" for rate in rates[-1:]]
     remedies.append(f"keep about {max(1, int((width - 2) * 0.9 * limit / needed))} columns")

@@ -40,7 +40,7 @@ class NoStore:
 
 def run_for(text: str, ms: int) -> "dict[str, Any]":
     """Sample with these settings, and count frames and busy time on the board's clock."""
-    from onnorm.app import Sampler
+    from onnorm.app.sampler import Sampler
 
     with Sampler(dict(json.loads(text), watchdog_s=0), store=NoStore()) as sampler:
         sensor, clock = sampler.sensor, sampler.clock

@@ -22,19 +22,27 @@ for name in ("usb_hid", "usb_midi"):
         pass
 usb_cdc.enable(console=True, data=True)
 """
-_OURS = {(len(data), crc32(data)) for data in (MAIN, BOOT)}
-_SAVED = re.compile(r"((?:main|code|boot)\.(?:py|txt))\.saved(\d+)")
+_START_UP = ("boot.py", "code.py", "code.txt", "main.py")
+_SAVED = re.compile(r"(.+)\.saved(\d+)")
 _SHADOWS = ("onnorm", "onnorm.py", "onnorm.mpy")  # imported in preference to lib/onnorm
 _ADAFRUIT = ("adafruit_lsm6ds", "adafruit_register")
 
 Tell = Callable[[str], None]
 
 
+def _mark(data: bytes) -> tuple[int, int]:
+    """What `Disk.entries` says of a file with this content."""
+    return len(data), crc32(data)
+
+
+_OURS = {_mark(MAIN), _mark(BOOT)}
+
+
 def outdated(disk: Disk, package: Mapping[str, bytes]) -> tuple[list[str], dict[str, bool]]:
     """The package's files that differ on the board; and what else is there, true for a folder."""
     present = disk.entries(PACKAGE, deep=True)
-    changed = [p for p, data in package.items() if present.get(p) != (len(data), crc32(data))]
-    needed = {str(parent.as_posix()) for path in package for parent in Path(path).parents}
+    changed = [p for p, data in package.items() if present.get(p) != _mark(data)]
+    needed = {parent.as_posix() for path in package for parent in Path(path).parents}
     stale = sorted(present.keys() - package.keys() - needed, reverse=True)  # a folder comes last
     return changed, {path: present[path][0] == FOLDER for path in stale}
 
@@ -46,7 +54,7 @@ def install_package(
     track: Callable[[list[str]], Iterable[str]] = iter,
 ) -> None:
     """Make lib/onnorm hold just `package`. Until it does, it cannot be imported."""
-    for name in disk.entries().keys() & _SHADOWS:
+    for name in sorted(disk.entries().keys() & _SHADOWS):
         _set_aside(disk, name, tell)
     changed, stale = outdated(disk, package)
     if not changed and not stale:
@@ -92,30 +100,34 @@ def install_adafruit_driver(disk: Disk) -> None:
 def install_program(
     disk: Disk, settings: bytes, programs: Mapping[str, bytes | None], tell: Tell
 ) -> None:
-    """Write the settings and the start-up files, saving what was there. None only clears a name."""
+    """Write the settings and the start-up files, saving what was there. None only clears a name.
+
+    Start-up files of ours that `programs` has no use for are removed, unless it is empty.
+    """
     _write(disk, SETTINGS, settings)
-    present = disk.entries()
+    present = _start_up_files(disk)
+    for name, found in present.items():
+        if programs and found in _OURS and not programs.get(name):
+            disk.remove(name)
     for name, data in programs.items():
-        if name in present:
-            found = (present[name][0], disk.checksum(name))
-            if data is not None and found == (len(data), crc32(data)):
-                continue
-            if found not in _OURS:
-                _set_aside(disk, name, tell)
+        if data is not None and present.get(name) == _mark(data):
+            continue
+        if name in present and present[name] not in _OURS:
+            _set_aside(disk, name, tell)
         if data is not None:
             _write(disk, name, data)
 
 
 def restore(disk: Disk, tell: Tell) -> None:
-    """Put back the start-up files that were saved last, and take ours away."""
-    present = disk.entries()
-    saved = sorted((int(m[2]), m[1], m[0]) for m in map(_SAVED.fullmatch, present) if m)
-    newest = {name: copy for _, name, copy in saved}
-    if not newest:
+    """Take our start-up files away, and put back those that were saved last."""
+    present = _start_up_files(disk)
+    newest = {name: copy for _, name, copy in _copies(disk) if name in _START_UP}
+    if not newest and not _OURS & set(present.values()):
         raise UserError("the board has no saved main.py, code.py or boot.py; nothing was changed")
-    for name in sorted(present.keys() & {*newest, "main.py", "code.py", "boot.py"}):
-        if (present[name][0], disk.checksum(name)) in _OURS:
+    for name, found in present.items():
+        if found in _OURS:
             disk.remove(name)
+            tell(f"removed onnorm's {name}")
         elif name in newest:
             _set_aside(disk, name, tell)
     for name, copy in newest.items():
@@ -123,11 +135,21 @@ def restore(disk: Disk, tell: Tell) -> None:
         tell(f"put {copy} back as {name}")
 
 
+def _start_up_files(disk: Disk) -> dict[str, tuple[int, int]]:
+    present = disk.entries()
+    return {name: (present[name][0], disk.checksum(name)) for name in _START_UP if name in present}
+
+
+def _copies(disk: Disk) -> list[tuple[int, str, str]]:
+    """Each saved file's number, its former name and its path, oldest first."""
+    return sorted((int(m[2]), m[1], m[0]) for m in map(_SAVED.fullmatch, disk.entries()) if m)
+
+
 def _set_aside(disk: Disk, name: str, tell: Tell) -> None:
-    copies = [re.fullmatch(re.escape(name) + r"\.saved(\d+)", path) for path in disk.entries()]
-    copy = f"{name}.saved{max((int(match[1]) for match in copies if match), default=0) + 1}"
+    last = max((number for number, former, _ in _copies(disk) if former == name), default=0)
+    copy = f"{name}.saved{last + 1}"
     disk.rename(name, copy)
-    way_back = "; `onnorm flash --restore` puts it back" if _SAVED.fullmatch(copy) else ""
+    way_back = "; `onnorm flash --restore` puts it back" if name in _START_UP else ""
     tell(f"the board's {name} is kept there as {copy}{way_back}")
 
 

@@ -78,10 +78,14 @@ def flash(job: Job, track: Callable[[list[str]], Iterable[str]] = iter) -> str:
             raise UserError(
                 f"the config is too large for the board's RAM; {_fit(target, settings)}"
             )
+        if started["fingerprint"] != pipeline.fingerprint:
+            raise UserError(
+                "the board imports another onnorm, which gives other numbers; if one is frozen"
+                " into its firmware, build that again from this release"
+            )
         target.load("agent", afresh=True)
-        files.install_program(
-            disk, json.dumps(settings).encode(), _programs(target, job.main), tell
-        )
+        programs = _programs(target, job.main, text)
+        files.install_program(disk, json.dumps(settings).encode(), programs, tell)
     return (
         f"{board['title']} on {target.repl.port}: {target.runtime}, {found['chip'].upper()} at"
         f" 0x{found['address']:02X}, {started['rate']} Hz, {pipeline.width} columns, fingerprint"
@@ -119,10 +123,11 @@ def _fit(target: Target, settings: dict[str, Any]) -> str:
     return "use fewer channels or features, a shorter window or a longer hop"
 
 
-def _programs(target: Target, main: bytes | None) -> dict[str, bytes | None]:
+def _programs(target: Target, main: bytes | None, text: bool) -> dict[str, bytes | None]:
     if main is None:
         return {}
     if not target.circuitpython:
         return {"main.py": main}
-    boot = {"boot.py": files.BOOT} if target.data_port and main == files.MAIN else {}
+    # Text stays on the console, where plotters look for it.
+    boot = {"boot.py": files.BOOT} if main == files.MAIN and not text else {}
     return {**boot, "code.txt": None, "code.py": main}  # code.txt would run in place of code.py

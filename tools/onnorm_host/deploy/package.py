@@ -13,6 +13,7 @@ from ..errors import UserError
 
 SOURCE = Path(onnorm.__file__).parent
 _DECORATORS = ("micropython.viper", "micropython.native")
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def sources() -> dict[str, str]:
@@ -65,8 +66,6 @@ def plain(text: str) -> str:
             node.decorator_list, node.returns = kept, None
         elif isinstance(node, ast.arg):
             node.annotation = None
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node):
             node.body = node.body[1:] or [ast.Pass()]
     return ast.unparse(tree) + "\n"

@@ -58,10 +58,9 @@ def find_port(port: str | None = None, data: bool = False) -> str:
         if devices.get(device, device) != device:
             return devices[device]
         return port + DATA_SUFFIX if data and os.path.exists(port + DATA_SUFFIX) else port
-    for vendors in (_BOARD_VENDORS + _BRIDGE_VENDORS, [item.vid for item in found if item.vid]):
-        options = sorted({devices[item.device] for item in found if item.vid in vendors})
-        if options:
-            return choose("port", options, "--port")
+    known = [item for item in found if item.vid in _BOARD_VENDORS + _BRIDGE_VENDORS]
+    if known:
+        return choose("port", sorted({devices[item.device] for item in known}), "--port")
     for drive in drives("INFO_UF2.TXT"):
         newer = "RP2350" in (drive / "INFO_UF2.TXT").read_text(errors="replace")
         raise UserError(
@@ -69,8 +68,10 @@ def find_port(port: str | None = None, data: bool = False) -> str:
             f" a Pico, from https://micropython.org/download/RPI_PICO{'2' * newer}/), copy that to"
             f" {drive}, and run this again"
         )
+    others = ", ".join(item.device for item in found if item.vid)  # not ours to interrupt unasked
     raise UserError(
         "no board is plugged in; connect it with a USB cable that carries data, or give --port"
+        + (f" (other USB ports: {others})" if others else "")
     )
 
 

@@ -16,11 +16,12 @@ _PROMPT = b"raw REPL; CTRL-B to exit\r\n>"
 
 
 class BoardError(UserError):
-    """Code on the board raised an exception. The message is its last line."""
+    """Code on the board raised an exception. The message has its last line."""
 
     def __init__(self, traceback: str, output: str) -> None:
-        self.kind, _, self.reason = traceback.strip().splitlines()[-1].partition(": ")
-        super().__init__(f"the board raised {self.kind}: {self.reason}")
+        line = traceback.strip().splitlines()[-1].rstrip(":")
+        self.kind, _, self.reason = line.partition(": ")
+        super().__init__(f"the board raised {line}; replug it, and run onnorm flash")
         self.traceback, self.output = traceback, output
         self.__notes__ = [output + traceback]
 

@@ -56,8 +56,9 @@ def start(text: str) -> "dict[str, Any]":
 
     streamer = Streamer(open_sampler, NoLink(), default_clock())
     streamer.step()
-    if streamer.sampler:
+    if sampler := streamer.sampler:
         gc.collect()
-        result = {"rate": streamer.sampler.sensor.rate_text, "free": gc.mem_free()}  # type: ignore[attr-defined]
+        result["free"] = gc.mem_free()  # type: ignore[attr-defined]
+        result.update(rate=sampler.sensor.rate_text, fingerprint=sampler.pipeline.fingerprint)
     streamer.close()
     return result

@@ -1,0 +1,151 @@
+"""A board for `flash` and `doctor` to talk to, without the emulator's minutes."""
+
+import json
+from pathlib import PurePosixPath
+from types import SimpleNamespace
+from zlib import crc32
+
+from onnorm import Pipeline
+from onnorm.sensor import open_sensor
+from onnorm_host.cli import main
+from onnorm_host.deploy import ports, target, trial
+from onnorm_host.deploy.disks import FOLDER, Disk
+from onnorm_host.sim import Bus, Chip, Clock
+
+PACKAGE = ("__init__", "pipeline", "app/__init__", "app/streamer")
+PICO = "Raspberry Pi Pico with RP2040"
+
+
+def at_rest(index, out, chip):
+    out[:] = [0, 0, round(32787 / chip.accel_range_g), 0, 0, 0]
+
+
+def command(capsys, *arguments):
+    """Run `onnorm`; return its exit status, its output and its complaints."""
+    status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()
+
+
+def refusal(capsys, *arguments):
+    """The one line with which `onnorm` fails."""
+    status, _, complaints = command(capsys, *arguments)
+    assert status == 1 and complaints.count("\n") == 1 and "; " in complaints, complaints
+    return complaints
+
+
+class Cut(BaseException):
+    """The power failed."""
+
+
+class MemoryDisk(Disk):
+    """Like FAT, the frailer of the two filesystems: a rename first deletes its target.
+
+    It is cut off after `steps` changes, and a file is written in two of them.
+    """
+
+    def __init__(self, files=(), steps=-1):
+        super().__init__()
+        self.files, self.steps = dict(files), steps
+        for path in files:
+            self.files.update({str(folder): None for folder in PurePosixPath(path).parents[:-1]})
+
+    def entries(self, folder="", deep=False):
+        top = PurePosixPath(folder)
+        return {
+            path: (FOLDER, 0) if data is None else (len(data), crc32(data) if deep else 0)
+            for path, data in self.files.items()
+            if top in PurePosixPath(path).parents[: None if deep else 1]
+        }
+
+    def checksum(self, path):
+        return crc32(self.files[path])
+
+    def read(self, path):
+        return self.files[path]
+
+    def rename(self, old, new):
+        assert self.files.get(str(PurePosixPath(new).parent)) is None
+        if new in self.files:
+            self.remove(new)
+        self._step()
+        for path in [old, *self.entries(old, deep=True)]:
+            self.files[new + path[len(old) :]] = self.files.pop(path)
+
+    def remove(self, path, folder=False):
+        assert folder == (self.files[path] is None) and not self.entries(path)
+        self._step()
+        del self.files[path]
+
+    def _make_folder(self, path):
+        self._step()
+        self.files.setdefault(path, None)
+
+    def _store(self, path, data):
+        for length in (len(data) // 2, len(data)):
+            self._step()
+            self.files[path] = data[:length]
+
+    def _step(self):
+        if not self.steps:
+            raise Cut
+        self.steps -= 1
+
+
+class StandIn:
+    """Takes the place of the serial prompt. The real driver looks for its simulated sensors.
+
+    `sensors` maps an SDA pin and an address to a chip's model. `arch` counts as MicroPython does.
+    """
+
+    port = "/dev/board"
+
+    def __init__(self, monkeypatch, machine=PICO, arch=4, files=(), sensors=None, **identity):
+        self.facts = {"runtime": "micropython", "version": (1, 25, 0), "machine": machine}
+        self.facts |= {"mpy": 6 | 3 << 8 | arch << 10, **identity}
+        self.disk = MemoryDisk(files)
+        self.sensors = {(4, 0x6A): "lsm6dsox"} if sensors is None else sensors
+        self.built = self.left = None
+        usb = SimpleNamespace(device=self.port, vid=0x2E8A, serial_number="1", location="1-1:1.0")
+        monkeypatch.setattr(ports, "comports", lambda: [usb])
+        monkeypatch.setattr(ports, "_MOUNTS", ())
+        monkeypatch.setattr(target, "Repl", lambda port: self)
+        monkeypatch.setattr(target, "PromptDisk", lambda repl: self.disk)
+        monkeypatch.setattr(target, "build", self.build)
+        monkeypatch.setattr(trial, "open_sensor", self.open_sensor)
+
+    def build(self, arch):
+        self.built = arch
+        suffix = ".mpy" if arch else ".py"
+        return {f"lib/onnorm/{name}{suffix}": f"new {name}".encode() for name in PACKAGE}
+
+    def open_sensor(self, board, config, block):
+        clock, chips = Clock(), []
+        for (sda, address), model in sorted(self.sensors.items()):
+            if sda == board["sda"] and board["address"] in (None, address):
+                chips.append(Chip(clock, at_rest, model, address))
+        chip = chips[0] if chips else Chip(clock, address=0)
+        return open_sensor(board, config, block, Bus(chip), clock)
+
+    def start(self, text):
+        config = json.loads(text)["config"]
+        free = 30_000 - 2 * config["window"] * len(config["channels"])
+        return {"rate": "104.17", "free": free, "fingerprint": Pipeline(config, 1).fingerprint}
+
+    def value(self, expression, timeout=None):
+        names = {"identity": lambda: self.facts, "probe": trial.probe, "start": self.start}
+        return eval(expression, names)
+
+    def leave(self, hard):
+        self.left = "hard" if hard else "soft"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.disk = MemoryDisk(self.disk.files)
+
+    run = soft_reset = lambda *_: None
+
+    @property
+    def settings(self):
+        return json.loads(self.disk.files["onnorm.json"])
