@@ -25,6 +25,8 @@ def load(module: str, name: str) -> "Any":
 
 
 def __getattr__(name: str) -> "Any":
+    if name in ("app", "sensor"):  # MicroPython's `from onnorm import app` looks no further
+        return __import__(__name__ + "." + name, None, None, ("__name__",))
     if name not in _HOMES:
         raise AttributeError(name)
     return load(_HOMES[name], name)

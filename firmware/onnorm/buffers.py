@@ -26,24 +26,33 @@ def clear(buffer: ptr32, count: int):
         count -= 1
 
 
-def _holds_int16(frames: "array[int]") -> bool:
-    if _MICROPYTHON and isinstance(frames, (array, memoryview)):
-        # Arrays have no typecode here, but stores truncate: only int16 reads this one back so.
-        kept = frames[0]
-        frames[0] = 0x18000
-        probe, frames[0] = frames[0], kept
-        return probe == -32768
-    if isinstance(frames, array):
-        return getattr(frames, "typecode", "h") == "h"
-    view = memoryview(frames)
-    return getattr(view, "format", "h") == "h" and getattr(view, "ndim", 1) == 1
+@micropython.native
+def checked(frames: "array[int]") -> "array[int] | None":
+    """`frames`, if it holds int16; None if it is empty. Allocates nothing."""
+    if not len(frames):
+        return None
+    kind = type(frames)
+    if kind is array or kind is memoryview:
+        if not _MICROPYTHON:
+            if getattr(frames, "typecode" if kind is array else "format", "h") == "h":
+                if getattr(frames, "ndim", 1) == 1:
+                    return frames
+        else:
+            # Arrays have no typecode here, but stores truncate: only int16 reads this back so.
+            kept = frames[0]
+            frames[0] = 0x18000
+            probe, frames[0] = frames[0], kept
+            if probe == -32768:
+                return frames
+    elif hasattr(frames, "dtype") and checked(memoryview(frames)):  # type: ignore[arg-type]
+        return frames
+    raise TypeError('frames must be an array("h") of interleaved samples')
 
 
 def frame_count(frames: "array[int]", count: "int | None", channels: int) -> int:
     """How many frames a call names, once `frames` is known to hold them. Allocates nothing."""
+    checked(frames)
     size = len(frames)
-    if size and (isinstance(frames, (list, tuple, bytes, bytearray)) or not _holds_int16(frames)):
-        raise TypeError('frames must be an array("h") of interleaved samples')
     if count is None:
         if size % channels:
             raise ValueError("%d samples are not whole frames of %d channels" % (size, channels))

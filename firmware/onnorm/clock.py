@@ -28,15 +28,21 @@ def rewind(left: int, to: int, now: ptr32, clock: ptr32, history: ptr16):
 
 
 @micropython.viper
-def advance(now: ptr32, clock: ptr32, count: int, at: int) -> int:
-    """Take `count` frames: fill in `now` and return the rows due, or -1 to ask for a rewind.
+def advance(left: int, size: int, now_, clock_, history, out: ptr32) -> int:
+    """Take `left` samples of a buffer of `size`: fill in `now`, and begin the rows that are due.
 
-    `at` is 0. Stores go by way of it since MicroPython 1.25 miscompiles constant indices on Xtensa.
+    Returns how many those are; or -1, with nothing changed, unless it is 1 to `block` whole frames.
     """
-    start = clock[0] + now[8]
-    pending = clock[1] + count
-    if start + pending > now[5]:
+    now = ptr32(now_)
+    clock = ptr32(clock_)
+    count = left // now[15]
+    if (count - 1 | now[16] - count | size - left | count * now[15] - left) >> 31:
         return -1
+    pending = clock[1] + count
+    if clock[0] + now[8] + pending > now[5]:
+        rewind(0, 0, now_, clock_, history)
+    start = clock[0] + now[8]
+    at = 0  # MicroPython 1.25 miscompiles stores at other constant indices on Xtensa
     now[0] = count
     now[at + 1] = start + clock[1]
     now[at + 13] = clock[2] + clock[1] & _FRAME_MASK
@@ -51,34 +57,34 @@ def advance(now: ptr32, clock: ptr32, count: int, at: int) -> int:
         now[at + 14] = clock[2] + now[6] - 1 & _FRAME_MASK
         count = rows * now[7]
         pending -= count
-        clock[0] += count
+        clock[0] = clock[0] + count if pending | now[8] else 0
         clock[at + 2] = clock[2] + count & _FRAME_MASK
         clock[at + 3] = 1
+        left = now[14]
+        size = 0
+        count = rows * now[17]
+        while size - count:
+            out[size + 0] = left
+            out[size + 1] = 1
+            left = left + now[7] & _FRAME_MASK
+            size += now[17]
     clock[at + 1] = pending
+    now[at + 18] = now[18] & 2 | (0 - rows >> 31 & 1)
     return rows
 
 
 @micropython.viper
-def stamp(left: int, frame: int, now: ptr32, setup: ptr32, clock: ptr32, _, rows: ptr32, __):
-    """Write `frame` and `ready`, and blank the rows that warm-up touches."""
-    width = setup[0]
-    frame = now[14]
-    at = 0
+def blank(left: int, end: int, now: ptr32, clock: ptr32, rows: ptr32, updates: int):
+    """Zero the rows that warm-up touches, but for `frame`. Each stands for so many `updates`."""
     cold = 4
-    left = now[2]
-    while left:
-        rows[at] = frame
-        rows[at + 1] = 1
-        if clock[4]:
-            word = at + width
-            while word > at + 1:
-                word -= 1
-                rows[word] = 0
-            word = clock[4] - setup[1]
-            clock[cold] = word if word > 0 else 0
-        at += width
-        frame = frame + now[7] & _FRAME_MASK
-        left -= 1
+    end = 0
+    while clock[4] and end < now[2] * now[17]:
+        end += now[17]
+        left = now[17] - 1
+        while left:
+            rows[end - left] = 0
+            left -= 1
+        clock[cold] = clock[4] - updates if clock[4] > updates else 0
 
 
 @micropython.viper

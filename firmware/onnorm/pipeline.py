@@ -4,8 +4,8 @@ from array import array
 
 from . import load
 from ._viper import const, micropython
-from .buffers import clear, frame_count, words
-from .clock import advance, next_frame, rewind, stamp
+from .buffers import checked, clear, frame_count, words
+from .clock import advance, blank, next_frame
 from .plan import SCORE_BITS, Plan
 from .settings import rate, resolve, whole
 
@@ -38,16 +38,14 @@ class Pipeline:
         self.block = whole("block", block, 1, 65536)
         self.rate_hz = rate("rate", config["rate_hz"] if true_rate_hz is None else true_rate_hz)
         plan = self._plan = Plan(config, self.block, self.rate_hz)
-        self._now, per_frame = plan.build()
-        self._clock = words(5)
+        self._now, self._steps = plan.build()
+        self._clock, self._history = words(5), plan.history
         self._channels = len(config["channels"])
         self._checked: Any = None  # the last buffer that held int16
-        self._laps = self._last = 0  # for transform, which unwraps frame numbers
+        self._laps = 0  # for transform, which unwraps frame numbers
+        self._last: float = 0
         self._per_sample = config["scale"] == "samples"
         self.rows, self.width, self.status = plan.rows, plan.width, plan.status
-        setup = (self.width, plan.hop if self._per_sample else 1)
-        plan.step(stamp, setup, self._clock, plan.spare, self.rows)
-        self._steps, self._frame_steps = plan.steps, plan.steps[:per_frame]
         self.watched = plan.baseline.names if plan.baseline else ()
         self.alarms = plan.baseline.alarms if plan.baseline else words(0)
         self.reset()
@@ -64,23 +62,19 @@ class Pipeline:
 
         Allocates nothing.
         """
-        channels = self._channels
-        if count is None and not len(frames) % channels:
-            count = len(frames) // channels
-        if frames is not self._checked or count is None or not 0 < count * channels <= len(frames):
-            count = frame_count(frames, count, channels)
-            if not count:
-                return 0
-            self._checked = frames
-        if count > self.block:
-            raise ValueError("%d frames exceed block=%d; feed fewer" % (count, self.block))
-        now = self._now
-        rows = advance(now, self._clock, count, 0)
+        if frames is not self._checked:
+            self._checked = checked(frames)
+        now, clock, size = self._now, self._clock, len(frames)
+        samples = size if count is None else count * self._channels
+        rows = advance(samples, size, now, clock, self._history, self.rows)
         if rows < 0:
-            rewind(0, 0, now, self._clock, self._plan.history)
-            rows = advance(now, self._clock, count, 0)
-        for step, setup, state, source, target, extra in self._steps if rows else self._frame_steps:
+            if frame_count(frames, count, self._channels) > self.block:
+                raise ValueError("the frames exceed block=%d; feed fewer" % self.block)
+            return 0
+        for step, setup, state, source, target, extra in self._steps[now[18]]:
             step(0, 0, now, setup, state, frames if source is None else source, target, extra)
+        if clock[4] and rows:
+            blank(0, 0, now, clock, self.rows, now[7] if self._per_sample else 1)
         return rows
 
     def transform(self, frames: "Any") -> "list[list[float]]":
@@ -145,7 +139,7 @@ class Pipeline:
         clock[2] = next_frame(clock, lost & _FRAME_MASK)
         if self._per_sample:
             clock[4] = max(clock[4] - clock[1], 0)
-        clock[0] = clock[1] = clock[3] = 0
+        clock[0] = clock[1] = clock[3] = self._now[18] = 0
         for state in self._plan.window_state:
             clear(state, len(state))
 
@@ -187,4 +181,4 @@ class Pipeline:
     def restore(self, data: bytes) -> None:
         """Carry on from `save`. Damaged state, or that of another config, raises ValueError."""
         load("state", "restore")(self._plan, self._clock, data)
-        self._laps = self._last = 0
+        self._laps = self._last = self._now[18] = 0

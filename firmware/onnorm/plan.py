@@ -14,6 +14,9 @@ state of all zeros is a fresh start. `now` is shared, and says what to work on:
     11 bit s is set if signal s is signed
     12 1 if a row came before these with no gap between, else 0
     13 number of the first frame   14 number of the first row's frame, both modulo 2**30
+    15 channels in a frame         16 the most frames in a call
+    17 words in a row once `keep` has picked from it
+    18 which steps run: 1 if rows are due, plus 2 once the gain has settled
 
 The history holds 16-bit offset binary. Desktop viper loads words unsigned, so kernels store
 only non-negative values that they will load again, or else mask them.
@@ -47,7 +50,7 @@ class Plan:
         window, hop = self.window, self.hop = config["window"], config["hop"]
         self.lookback = hop if 2 * hop < window else 0
         self.most_rows = (block - 1) // hop + 1
-        self.stride = self.lookback + window - 1 + max(block, min(window, 128), window // 2)
+        self.stride = self.lookback + window - 1 + max(block, 128, window // 2)
 
         self.names: list[str] = list(config["channels"])  # every signal, derived ones last
         self.origins = list(self.names)  # the channel in whose counts each one is
@@ -74,15 +77,16 @@ class Plan:
         self.history = halves(self.stride * len(self.signals))
         self.rows = words(self.most_rows * self.width)
         self.baseline: Any = None
+        self.settling: Any = None  # the kernel that has no work once the gain has settled
 
-    def build(self) -> "tuple[array[int], int]":
-        """List the steps. Returns `now`, and how many steps run even when no row is due."""
+    def build(self) -> "tuple[array[int], list[list[Any]]]":
+        """Returns `now`, and the list of steps for each value of now[18]."""
         scale, signals = self.config["scale"], self.signals
         signed = 0
         for index, name in enumerate(signals):
             signed |= (scale == "samples" or name not in self.unsigned) << index
         now = [0, 0, 0, 0, len(signals), self.stride, self.window, self.hop, self.lookback]
-        now += [self.width, self.span, signed, 0, 0, 0]
+        now += [self.width, self.span, signed, 0, 0, 0, len(self.config["channels"]), self.block]
 
         frames, width = None, len(self.config["channels"])  # None stands for the caller's frames
         if self.formulas:
@@ -103,7 +107,9 @@ class Plan:
             load("keep", "build")(self)
         if scale == "features":
             load("scaling.table", "scale_rows")(self)
-        return array("i", now), per_frame
+        lists = [self.steps[:per_frame], self.steps]
+        lists += [[step for step in steps if step[0] is not self.settling] for steps in lists]
+        return array("i", now + [self.width, 0]), lists
 
     def step(
         self,
@@ -112,7 +118,7 @@ class Plan:
         state: "array[int] | None",
         source: "array[int] | None",
         target: "array[int]",
-        extra: "array[int] | None" = None,
+        extra: object = None,
     ) -> None:
         """Add a call of `kernel`. A source of None is the caller's frames."""
         setup = setup if isinstance(setup, array) else array("i", setup)

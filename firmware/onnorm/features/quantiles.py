@@ -122,7 +122,8 @@ def build(plan: "Plan", features: "list[Feature]") -> None:
     window = plan.window
     # Cycles for one row: moving a third of the window for each sample, or partitioning it all.
     kept_sorted = plan.lookback > 0 and plan.hop * (400 + 19 * window) < 330 * window
-    setup, ranks = [kept_sorted, 0], set()
+    setup = [kept_sorted, 0]
+    ranks: set[int] = set()
     for feature in features:
         for index, (top, bottom) in enumerate(feature.numbers or ((75, 1), (25, 1))):
             place = nearest((window - 1) * top << 24, 100 * bottom)

@@ -14,17 +14,19 @@ def _newest(start: int, row: int, now: ptr32, setup: ptr32, _, history: ptr16, r
     hop = now[7]
     width = now[9]
     end = now[2] * width
-    signal = 0
-    while signal < now[4]:
-        zero = (now[11] >> signal & 1) << 15
-        newest = now[5] * signal + now[3] + now[6] - 1
-        column = now[10] * signal + setup[0]
+    newest = now[3] + now[6] - 1
+    column = setup[0]
+    signed = now[11] | 1 << now[4]  # the top bit marks the end
+    while signed - 1:
+        zero = (signed & 1) << 15
         start = row = 0
         while row - end:
             rows[row + column] = history[start + newest] - zero
             start += hop
             row += width
-        signal += 1
+        newest += now[5]
+        column += now[10]
+        signed >>= 1
 
 
 def build(plan: "Plan", features: "list[Feature]") -> None:

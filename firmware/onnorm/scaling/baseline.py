@@ -10,6 +10,7 @@ from .table import WORDS, packed, unpacked
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+    from collections.abc import Callable
     from typing import Any
 
     from ..plan import Plan
@@ -19,11 +20,17 @@ _MOST_UPDATES = 1 << 23
 _ALARM_KEYS = ("variance", "max_shift", "min_variance", "max_variance")
 
 
-def _text(value: int, bits: int, places: int) -> str:
-    """value / 2**bits as a decimal."""
-    whole, part = divmod(nearest(abs(value) * 10**places, 1 << bits), 10**places)
-    digits = str(10**places + part)[1:].rstrip("0")
-    return "-" * (value < 0) + str(whole) + "." * bool(digits) + digits
+def _text(value: int, bits: int, stored: "Callable[[int], int]" = int) -> str:
+    """value / 2**bits, as the decimal of fewest places that is `stored` as the same."""
+    size, tens = abs(value), 1
+    while stored(nearest(nearest(size * tens, 1 << bits) << bits, tens)) != stored(size):
+        tens *= 10
+    whole, part = divmod(nearest(size * tens, 1 << bits), tens)
+    return "-" * (value < 0) + str(whole) + "." * (tens > 1) + str(tens + part)[1:]
+
+
+def _stored_scale(spread: int) -> int:
+    return packed(max(spread, 16384))
 
 
 def _fixed(name: str, entry: "Any", key: str, bits: int, least: int, most: int) -> int:
@@ -38,7 +45,7 @@ def _fixed(name: str, entry: "Any", key: str, bits: int, least: int, most: int) 
                 return fixed
     allowed = 'a decimal in quotes, such as "1.5", from %s to %s'
     key = "constants: %s: %s" % (name, key)
-    raise refusal(key, text, allowed % (_text(least, bits, 0), _text(most, bits, 0)))
+    raise refusal(key, text, allowed % (_text(least, bits), _text(most, bits)))
 
 
 class Baseline:
@@ -90,7 +97,7 @@ class Baseline:
             entry, point, at = constants[name], self._points[index], WORDS * index
             mean = _fixed(name, entry, "mean", point, -1 << 59, 1 << 60) + (1 << 59)
             spread = _fixed(name, entry, "scale", point, 0, 1 << 60)
-            scale = max(packed(max(spread, 16384)), floors[index])
+            scale = max(_stored_scale(spread), floors[index])
             self.constants[at], self.constants[at + 1] = mean >> 30, mean & 0x3FFFFFFF
             self.constants[at + 4] = scale
             self.constants[at + 5] = (1 << 29) // (scale & 16383 | 16384)
@@ -143,8 +150,8 @@ class Baseline:
             mean = (self.constants[at] << 30) + self.constants[at + 1] - (1 << 59)
             limits = self._limits[LIMITS * index : LIMITS * index + 4]
             entries[name] = {
-                "mean": _text(mean, point, point * 3 // 10 + 2),
-                "scale": _text(unpacked(self.constants[at + 4]), point, 8),
-                "alarm": {key: _text(limit, 10, 4) for key, limit in zip(_ALARM_KEYS, limits)},
+                "mean": _text(mean, point),
+                "scale": _text(unpacked(self.constants[at + 4]), point, _stored_scale),
+                "alarm": {key: _text(limit, 10) for key, limit in zip(_ALARM_KEYS, limits)},
             }
         return entries

@@ -45,6 +45,8 @@ def _schedule(weight: int, done: int, now: ptr32, setup: ptr32, state: ptr32, _,
         left = 1
         state[left] = weight
         state[left + 1] = exponent
+    else:
+        now[at + 17] = 2
     gains[at] = setup[2]
     gains[0] = at
 
@@ -72,6 +74,7 @@ def schedule(plan: "Plan", state: "array[int]", updates: int, steady: int) -> "a
     per_row = plan.config["scale"] == "features"
     gains = words(2 + min(updates, plan.most_rows if per_row else plan.block))
     plan.step(_schedule, (2 * per_row, updates, steady), state, plan.spare, gains)
+    plan.settling = _schedule
     return gains
 
 

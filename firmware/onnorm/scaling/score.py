@@ -47,6 +47,9 @@ def _score(
     """
     inverse = ptr16(more[0])
     gains = ptr32(more[1])
+    top = gains[0]
+    middle = 65537
+    middle <<= 14
     width = layout[0]
     shift = rounding = limit = bits = grow = decay = drop = carry_shift = carry_mask = 0
     k = k_mean = k_var = 0
@@ -61,15 +64,15 @@ def _score(
         end = out + now[0]
         signal += 1
         source = layout[signal]
-        waiting = gains[0]
+        waiting = top if top - 1 or not k else 0  # a lone gain is unpacked only once
+        if gains[1] == _FIRST:
+            mean = (frames[source] + 32768 & 65535) << 14
         scale = inverse[(var >> 20) - 256 if var >> 28 else 0]
-        while True:
+        while out - end:
             if waiting:
                 waiting -= 1
-                dev = gains[gains[0] - waiting]
-                if dev == _FIRST:
-                    mean = (frames[source] + 32768 & 65535) << 14
-                if dev >> 16 != shift:
+                dev = gains[top - waiting]
+                if (dev >> 16) - shift:
                     shift = dev >> 16
                     drop = shift - 23 if shift > 23 else 0
                     rounding = 1 << drop >> 1
@@ -79,13 +82,13 @@ def _score(
                     limit = 1 << bits - 1
                     carry_shift = shift - 1
                     carry_mask = (1 << carry_shift) - 1
-                k = dev & 65535
-                k_mean = k + 1 >> 1
-                k_var = (k - (k * k >> shift)) * 3 + 2 >> 2  # k(1 - k) * 192/256
+                k = dev = dev & 65535
+                k_mean = dev + 1 >> 1
+                k_var = (dev - (dev * dev >> shift)) * 3 + 2 >> 2  # k(1 - k) * 192/256
 
             dev = ((frames[source] + 32768 & 65535) << 14) - mean >> e
             if not dev + limit >> bits:
-                history[out] = (dev * scale >> 14) + 65537 >> 1
+                history[out] = dev * scale + middle >> 15
                 var += (dev * k_var >> grow) * dev - ((var >> 15) * k >> decay) + rounding >> drop
                 dev = dev * k_mean + carry
             else:
@@ -133,8 +136,6 @@ def _score(
             scale = inverse[dev + 0]
             source += width
             out += 1
-            if not out - end:
-                break
         state[at] = mean + _BIAS
         state[at + 1] = carry
         state[at + 2] = var
