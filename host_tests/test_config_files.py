@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from onnorm_host import config, outputs
@@ -16,6 +17,7 @@ def test_what_the_user_stated(tmp_path):
     assert loaded.stated == {"preset", "rate_hz"}
     assert config.load("motion").given and not config.load("motion").stated
     assert not config.load(None).given
+    assert config.load({"window": np.int64(64)}).settings["window"] == 64
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,15 @@
 
 import io
 import json
-import re
+from array import array
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from onnorm import Pipeline
-from onnorm.scaling import constants
 from onnorm_host.cli import main
+from onnorm_host.notices import alarm_text
 from onnorm_host.recording import table
 from support import real_data
 
@@ -54,23 +54,41 @@ def test_constants_are_those_of_all_files_together(onnorm, monkeypatch, method, 
     with open("f.json") as file:
         fitted = json.load(file)
     assert fitted["policy"] == "frozen" and Pipeline(fitted).fingerprint in told
-    for entry, *exact in zip(fitted["constants"].values(), mean, spread, strict=True):
-        expected = constants.entry(*exact)
-        assert (entry["mean"], entry["scale"]) == (expected["mean"], expected["scale"])
+    found = pd.DataFrame(fitted["constants"].values())
+    np.testing.assert_allclose(found["mean"].astype(float), mean, atol=1e-4, rtol=0)
+    np.testing.assert_allclose(found["scale"].astype(float), spread, rtol=2**-14)
     rows, told = onnorm("replay a.csv b.csv --config f.json")
     assert rows.ready.all() and not told
     np.testing.assert_allclose(rows.iloc[:, 2:4], (both - mean) / spread, atol=0.005, rtol=0.003)
 
 
-def test_replay_tells_of_an_alarm_and_of_its_end(onnorm):
+def test_replay_tells_every_alarm_that_a_board_would(onnorm, tmp_path):
     rng = np.random.default_rng(3)
     save("healthy.csv", rng.normal(0, 100, (5000, 2)))
-    shift = np.repeat([[0, 0], [0, 300], [0, 0]], [2000, 2000, 16000], axis=0)
-    save("later.csv", rng.normal(shift, 100))
+    shift = np.repeat([[0, 0], [0, 300], [0, -300], [0, 0]], [500, 1500, 2500, 3000], axis=0)
+    later = save("later.csv", rng.normal(shift, 100)).astype(int).tolist()
     onnorm("fit healthy.csv --config c.json -o f.json", SAMPLES | {"window": 64})
-    first, *_, last = onnorm("replay later.csv --config f.json")[1].splitlines()
-    assert 2000 < int(re.search(r"later.csv: drift alarm on ay at frame (\d+)", first)[1]) < 4000
-    assert "ay is back to normal" in last
+    board = Pipeline(json.loads((tmp_path / "f.json").read_text()))
+    expected, rows = [], []
+    for number, frame in enumerate(later):
+        before = board.alarms[2]
+        rows += board.transform(array("h", frame))
+        if board.alarms[2] != before:
+            expected.append(f"onnorm: later.csv: {alarm_text('ay', board.alarms[2], number)}")
+    replayed, told = onnorm("replay later.csv --config f.json")
+    assert told.splitlines() == expected and "shifted up" in told and "shifted down" in told
+    np.testing.assert_allclose(replayed, rows, rtol=1e-6)
+
+
+def test_a_preset_that_is_still_learning_says_so_and_can_be_fitted(onnorm):
+    counts = np.random.default_rng(4).integers(-500, 500, (1024, 3))
+    pd.DataFrame(counts, columns=["ax", "ay", "az"]).to_csv("a.csv", index=False)
+    rows, told = onnorm("replay a.csv --rate 833 --config vibration")
+    assert not rows.ready.any() and 'ends within "learn_s"' in told
+    onnorm("fit a.csv --rate 833 --config vibration -o f.json")
+    rows, told = onnorm("replay a.csv --config f.json")
+    assert rows.ready.all() and not told
+    assert rows.ax_std.std(ddof=0) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,14 @@ def test_frames_are_unwrapped(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "label, cell", [("=1+1", "'=1+1"), ("-x", "'-x"), ("-1", "-1"), ("\x1b[2J", r"\x1b[2J")]
+    "label, cell",
+    [
+        ("=1+1", "'=1+1"),
+        ("-x", "'-x"),
+        ("-1", "-1"),
+        ("\x1b[2J", r"\x1b[2J"),
+        ("a\u200cb\xa0c", "a\u200cb\xa0c"),
+    ],
 )
 def test_labels_stay_text(tmp_path, label, cell):
     with RowsWriter(tmp_path / "r.csv", Pipeline(PLAIN), labels=True) as writer:

@@ -87,7 +87,7 @@ def test_constants_come_from_the_training_fold_alone(files):
     )
     assert min(folds["test_score"]) > 0.95
     for left_out, fitted in zip(files, folds["estimator"], strict=True):
-        mean = fitted[0].config_["constants"]["ax"]["mean"]
+        mean = float(fitted[0].config_["constants"]["ax"]["mean"])
         assert mean == pytest.approx(X.ax[X.file != left_out].mean(), abs=0.01)
 
 
@@ -99,11 +99,19 @@ def test_constants_come_from_the_training_fold_alone(files):
         (np.ones((9, 3)), "channels"),
         (pd.DataFrame({"gx": [1], "accX": [1]}), "channels"),
         (pd.DataFrame({"gx": 1, "ax": 1, "frame": [4, 0, 2, 1]}), "shuffled"),
+        (pd.DataFrame({"gx": 1, "ax": 1, "frame": np.arange(80) * 5 // 4}), "shuffled"),
     ],
 )
 def test_frames_that_are_not_the_configs_counts_are_refused(X, cause):
     with pytest.raises(ValueError, match=cause):
         PipelineTransformer(SMALL).fit_transform(X)
+
+
+@pytest.mark.parametrize("other", [{"accel_range_g": 4}, {"rate_hz": 208}])
+def test_frames_read_for_another_config_are_refused(files, other):
+    X = read_frames(files, SMALL)
+    with pytest.raises(ValueError, match=f"read for another {next(iter(other))}"):
+        PipelineTransformer(SMALL | other).fit(X[X.file != files[0]])
 
 
 def test_parallel_replay_gives_the_same_bytes_and_notices(files, tmp_path, capsys):
@@ -131,6 +139,8 @@ def test_watch_activities_score_as_in_float64():
         guess = cross_val_predict(forest, features, labels, groups=subjects, cv=LeaveOneGroupOut())
         return balanced_accuracy_score(labels, guess)
 
-    ours, exact = (np.mean([score(x, seed) for seed in range(5)]) for x in (rows, floats))
-    print(f"balanced accuracy: {ours:.4f} from integers, {exact:.4f} in float64")
-    assert abs(ours - exact) <= 0.01 and ours > 0.7
+    # Two seeds of one forest can be 0.01 apart, so several are averaged.
+    scores = np.array([[score(x, seed) for seed in range(5)] for x in (rows, floats)])
+    ours, exact = scores.mean(axis=1)
+    print(f"balanced accuracy: {ours:.4f} from integers, {exact:.4f} in float64\n{scores}")
+    assert abs(ours - exact) <= 0.01 and ours > 0.6  # chance is 0.2

@@ -71,15 +71,22 @@ class Batch:
         results = self._map(partial(_pieces, work=work), self.recordings)
         for name, pieces in zip(self.names, results, strict=True):
             rows.restart(name)
-            count = rows.count
+            count, ready = rows.count, False
             for restarted, frame, label, words in pieces:
                 if restarted:
                     rows.restart()
                 rows.label(label, frame)
                 rows.write(words)
+                ready = ready or words[:, 1].any()
             if rows.count == count:
                 window = self.settings["window"]
                 self._tell(f"{name} gives no row: a window takes {window} unbroken frames")
+            elif not ready:
+                key = "learn_s" if self.settings["policy"] == "learn" else "warmup"
+                self._tell(
+                    f'{name} gives no ready row: it ends within "{key}"; lower that, '
+                    "or take constants from onnorm fit"
+                )
             self.done += 1
 
     def _map(self, job: Callable[..., Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:

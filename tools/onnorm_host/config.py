@@ -41,8 +41,9 @@ def load(source: Source) -> Config:
         return source
     if source is None:
         return Config(resolve({}), given=False)
-    if isinstance(source, dict):
-        return _checked(source, "config")
+    if isinstance(source, dict):  # a parameter search gives NumPy's numbers
+        plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in source.items()}
+        return _checked(plain, "config")
     if source in PRESETS:
         return Config(resolve({"preset": source}))
     return _checked(_read(Path(source)), os.fspath(source))

@@ -37,9 +37,13 @@ class Decoder:
             self._frame = int(frames[-1])
         return frames, rows[:, 1].astype(np.int8), self.values(rows)
 
-    def values(self, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def values(self, rows: np.ndarray) -> np.ndarray:
         """The columns after `frame` and `ready`."""
-        values = np.multiply(rows[:, 2:], self._factors, out=out)
+        return self.columns(rows, np.empty((self.width - 2, len(rows)))).T
+
+    def columns(self, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """The same, transposed into `out`, as data frames hold them. Each is rounded once."""
+        np.multiply(rows.T[2:], self._factors[:, None], out=out)
         for column, power in self._powers:
-            values[:, column] **= power
-        return values
+            out[column] = (rows[:, 2 + column] * self._factors[column]) ** power
+        return out

@@ -34,7 +34,7 @@ def fit(settings: configs.Settings, recordings: Sequence[Frames]) -> configs.Set
                 if step.restarted:
                     decoder = Decoder(step.pipeline, physical=False)
                 if len(step.words):
-                    yield np.ascontiguousarray(decoder.values(step.words).T)
+                    yield decoder.values(step.words).T
 
     count, mean, squares = 0, np.zeros(1), np.zeros(1)
     for block in values():  # Chan's merge, which never subtracts two large sums

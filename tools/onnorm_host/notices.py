@@ -1,11 +1,15 @@
 """What commands say on standard error while they carry on."""
 
+import re
 import sys
+
+# Control codes, line breaks, marks that reorder text, and halves of surrogate pairs.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """`text` on one line, with nothing left that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def tell(text: str) -> None:

@@ -1,6 +1,6 @@
 """Recordings through the firmware's own pipeline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
@@ -11,6 +11,8 @@ from . import config as configs
 from .decoder import WRAP
 from .recording.events import Gap, Item, Label, Relearn, Restart
 from .runner import Runner
+
+Alarms = list[tuple[str, int, int]]  # name, kind (0 ends an alarm) and frame
 
 
 class Frames(Protocol):
@@ -32,7 +34,7 @@ class Step:
     counts: np.ndarray
     words: np.ndarray  # integer rows
     label: str
-    alarms: list[tuple[str, int, int]]  # name, kind (0 ends an alarm) and frame
+    alarms: Alarms
     restarted: bool  # the pipeline began at frame 0 since the last step
 
 
@@ -59,18 +61,33 @@ def steps(recording: Frames, start: Start | None = None) -> Iterator[Step]:
                 runner = start(settings, rate_hz)
                 frame, restarted = 0, True
             case _:
-                before = list(pipeline.alarms)
-                for counts, words in runner.feed(item):
-                    alarms = _changes(pipeline, before, frame + len(counts))
-                    yield Step(pipeline, frame, counts, words.copy(), label, alarms, restarted)
-                    frame, restarted, before = frame + len(counts), False, list(pipeline.alarms)
+                for counts, words, changed in _fed(runner, item):
+                    end = frame + len(counts)
+                    alarms = [(name, kind, end - (end - at) % WRAP) for name, kind, at in changed]
+                    alarms.sort(key=lambda alarm: alarm[2])
+                    yield Step(pipeline, frame, counts, words, label, alarms, restarted)
+                    frame, restarted = end, False
 
 
-def _changes(pipeline: Any, before: Sequence[int], now: int) -> list[tuple[str, int, int]]:
-    alarms = pipeline.alarms
-    changed = [
-        (name, alarms[2 * i], now - (now - alarms[2 * i + 1]) % WRAP)
-        for i, name in enumerate(pipeline.watched)
-        if alarms[2 * i] != before[2 * i]
-    ]
-    return sorted(changed, key=lambda alarm: alarm[2])
+def _fed(runner: Runner, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Alarms]]:
+    """Blocks of `counts` with their rows and every change of an alarm.
+
+    A pipeline shows only each alarm's latest state, so a block in which one changed twice is
+    taken back and fed again in halves.
+    """
+    pipeline = runner.pipeline
+    waiting = runner.blocks(counts)[::-1]
+    while waiting:
+        block, before, events = waiting.pop(), pipeline.alarms[:], pipeline.status[0]
+        state = pipeline.save() if pipeline.watched and len(block) > 1 else None
+        words = runner.feed(block)
+        changed = [
+            (name, pipeline.alarms[2 * i], pipeline.alarms[2 * i + 1])
+            for i, name in enumerate(pipeline.watched)
+            if pipeline.alarms[2 * i] != before[2 * i]
+        ]
+        if state and (pipeline.status[0] - events) % WRAP > len(changed):
+            pipeline.restore(state)
+            waiting += np.array_split(block, 2)[::-1]
+        else:
+            yield block, words, changed

@@ -1,7 +1,6 @@
-"""A pipeline that takes and gives NumPy arrays of any length."""
+"""A pipeline that takes and gives NumPy arrays."""
 
 from array import array
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from . import config as configs
 from .fast import pipeline_class
 
 _WORDS = 1 << 20  # the most that one call to feed may make, unless a single row has more
-_BLOCK = 8192
+_BLOCK = 1 << 15
 
 
 class Runner:
@@ -22,21 +21,27 @@ class Runner:
         work: int | None = None,
         block: int = _BLOCK,
     ) -> None:
+        channels, hop = len(settings["channels"]), settings["hop"]
         width = configs.build(settings, block=1, true_rate_hz=rate_hz).width
-        block = min(block, max(_WORDS // width, 1) * settings["hop"])
+        block = min(block, _BLOCK, max(_WORDS // width, 1) * hop)
+        if work is not None:  # in frames of the default config: wide, dense rows cost far more
+            work *= max(1, (channels * settings["window"] + 8 * width) // (16 * hop))
         self.pipeline = configs.build(
             settings, pipeline_class(work), block=block, true_rate_hz=rate_hz
         )
-        channels = len(settings["channels"])
         self._buffer = array("h", bytes(2 * block * channels))
         self._frames = np.frombuffer(self._buffer, np.int16).reshape(block, channels)
 
-    def feed(self, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each block of `counts` with its integer rows, which last until the next is asked for."""
+    def blocks(self, counts: np.ndarray) -> list[np.ndarray]:
+        """`counts` in pieces that `feed` takes."""
+        block = self.pipeline.block
+        return [counts[start : start + block] for start in range(0, len(counts), block)]
+
+    def feed(self, block: np.ndarray) -> np.ndarray:
+        """The integer rows that these frames complete."""
         pipeline = self.pipeline
-        rows = np.frombuffer(pipeline.rows, np.int32)
-        for start in range(0, len(counts), pipeline.block):
-            block = counts[start : start + pipeline.block]
-            self._frames[: len(block)] = block
-            made = pipeline.feed(self._buffer, len(block))
-            yield block, rows[: made * pipeline.width].reshape(made, pipeline.width)
+        for channel, values in enumerate(block.T):  # twice as fast as one transposing copy
+            self._frames[: len(block), channel] = values
+        made = pipeline.feed(self._buffer, len(block))
+        words = np.frombuffer(pipeline.rows, np.int32, made * pipeline.width)
+        return words.reshape(made, pipeline.width).copy()

@@ -1,18 +1,19 @@
 """The firmware's pipeline as a scikit-learn transformer."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import config as configs
-from .decoder import WRAP, Decoder
+from .decoder import Decoder
 from .errors import UserError, require
 from .outputs import StrPath
 from .recording.events import Gap, Item, Label, Restart
 from .recording.options import DEFAULTS, FileOptions
-from .replay import steps
 from .runner import Runner
 
 if TYPE_CHECKING:
@@ -25,15 +26,20 @@ else:
     validation = require("sklearn.utils.validation", "train")
 
 _FACTS = ("file", "frame", "rate_hz", "label")  # columns of X that are no channels
+_READ_FOR = ("accel_range_g", "gyro_range_dps", "rate_hz")  # settings that give counts a meaning
 
 
 def read_frames(
-    paths: Sequence[StrPath], config: configs.Source = None, options: FileOptions = DEFAULTS
+    paths: Sequence[StrPath], config: configs.Source, options: FileOptions = DEFAULTS
 ) -> "pd.DataFrame":
-    """Recordings as one table of counts, then `file`, `frame`, `rate_hz` and any `label`."""
+    """Recordings as one table of counts, then `file`, `frame`, `rate_hz` and any `label`.
+
+    The counts are at `config`'s ranges and rate, which stay with the table in its `attrs`.
+    """
     from .batch import Batch
 
-    batch, parts = Batch(paths, config, options), []
+    batch = Batch(paths, replace(configs.load(config), given=True), options)
+    parts, facts = [], []
     for name, recording in zip(batch.names, batch.recordings, strict=True):
         frame, label, rate = 0, "", recording.rate_hz
         for item in recording:
@@ -45,14 +51,19 @@ def read_frames(
                 case Restart(_, rate_hz):
                     frame, rate = 0, rate_hz
                 case np.ndarray():
-                    part = pd.DataFrame(item, columns=batch.settings["channels"])
-                    frames = np.arange(frame, frame + len(item))
-                    facts = zip(_FACTS, (name, frames, rate or np.nan, label), strict=True)
-                    parts.append(part.assign(**dict(list(facts)[: 3 + batch.labels])))
+                    parts.append(item)
+                    facts.append((name, frame, rate or np.nan, label))
                     frame += len(item)
     if not parts:
         raise UserError("the recordings hold no frames; record for longer")
-    return pd.concat(parts, ignore_index=True)
+    sizes = np.array([len(part) for part in parts])
+    table = pd.DataFrame(np.concatenate(parts), columns=batch.settings["channels"], copy=False)
+    each = pd.DataFrame(facts, columns=_FACTS).iloc[:, : 3 + batch.labels]
+    each["frame"] -= sizes.cumsum() - sizes
+    table = table.join(each.take(each.index.repeat(sizes)).set_axis(table.index))
+    table["frame"] += table.index
+    table.attrs["onnorm"] = {key: batch.settings[key] for key in _READ_FOR}
+    return table
 
 
 class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
@@ -113,7 +124,9 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         """The ready rows, and the label of each one's last frame. `y` has one for each frame."""
         validation.check_consistent_length(X, y)
         rows, ends = self._transform(X, hold=False)
-        return rows, pd.Series(np.asarray(y)[ends], rows.index, name=getattr(y, "name", None))
+        return rows, pd.Series(
+            np.asarray(y)[_joined(ends)], rows.index, name=getattr(y, "name", None)
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         validation.check_is_fitted(self)
@@ -125,6 +138,12 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         return tags
 
     def _counts(self, X: Any, reset: bool) -> np.ndarray:
+        read_for = getattr(X, "attrs", {}).get("onnorm", {})
+        if differing := configs.differences(read_for, {key: self.config_[key] for key in read_for}):
+            raise ValueError(
+                f"X was read for another {', '.join(differing)}; "
+                "give read_frames and the transformer the same config"
+            )
         channels = self.config_["channels"]
         names = list(getattr(X, "columns", ()))
         if set(channels) <= set(names):
@@ -152,10 +171,14 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         if "file" in facts:
             starts.update(np.flatnonzero(facts["file"][1:] != facts["file"][:-1]) + 1)
         strides = np.diff(np.asarray(facts.get("frame", ()), np.int64))
-        if 2 * np.count_nonzero(strides != 1) > len(counts):
-            raise ValueError("X's frames are shuffled; split it by file or in stretches of time")
+        breaks = np.count_nonzero(strides != 1)
+        if (breaks - 1) * max(self.config_["window"], 3) > len(counts):
+            raise ValueError(
+                f"X's {len(counts)} frames have {breaks} breaks, as if shuffled, and too few fill "
+                "a window; split X by file or in stretches of time"
+            )
         starts.update(np.flatnonzero(strides <= 0) + 1)
-        runs, edges = [], [*sorted(starts), len(counts)]
+        runs, edges = [], [*sorted(map(int, starts)), len(counts)]
         for start, stop in zip(edges, edges[1:], strict=False):
             rate = float(facts["rate_hz"][start]) if "rate_hz" in facts else np.nan
             jumps = np.flatnonzero(strides[start : stop - 1] > 1) + 1
@@ -163,44 +186,73 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
             runs.append(_Run(self.config_, None if np.isnan(rate) else rate, stop - start, pieces))
         return runs
 
-    def _transform(self, X: Any, hold: bool) -> tuple["pd.DataFrame", np.ndarray]:
-        """The table, and the position in X of each ready row's last frame."""
+    def _transform(self, X: Any, hold: bool) -> tuple["pd.DataFrame", list[range]]:
+        """The table, and the positions in X of the ready rows' last frames."""
         names = self.get_feature_names_out()
         counts = self._counts(X, reset=False)
         runs = self._runs(X, counts)
-        most = len(counts) // self.config_["hop"] + sum(len(run.pieces) for run in runs)
-        # The last row stays zero, for frames that have no ready row to hold.
-        values = np.zeros(
-            (most + 1, len(names)), np.int32 if self.output == "words" else np.float32
-        )
-        ends, held = np.empty(most, np.int64), np.full(len(counts) if hold else 0, -1)
-        made = offset = 0
-        for run in runs:
-            first = made
-            if run.length >= self.config_["window"]:
-                for frames, rows in self._ready(run, len(counts)):
-                    ends[made : made + len(rows)] = frames + offset
-                    values[made : made + len(rows)] = rows
-                    made += len(rows)
-            if hold:
-                newest = ends[first:made].searchsorted(offset + np.arange(run.length), "right")
-                held[offset : offset + run.length] = np.where(newest, first + newest - 1, -1)
-            offset += run.length
-        ends = ends[:made]
-        index = X.index if isinstance(X, pd.DataFrame) else None
+        values, ends = self._ready(runs, len(names))
+        index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(counts))
         if hold:
-            return pd.DataFrame(values[held], index, names, copy=False), ends
-        index = pd.Index(ends, copy=False) if index is None else index[ends]
-        return pd.DataFrame(values[:made], index, names, copy=False), ends
+            newest = np.zeros(len(counts), np.intp)  # 0 stands for a row of zeros
+            newest[_joined(ends)] = np.arange(1, values.shape[1] + 1)
+            for part in np.split(newest, np.cumsum([run.length for run in runs[:-1]], dtype=int)):
+                np.maximum.accumulate(part, out=part)
+            values = np.pad(values, ((0, 0), (1, 0))).take(newest, axis=1)
+        else:
+            index = index[_joined(ends)]
+        return pd.DataFrame(values.T, index, names, copy=False), ends
 
-    def _ready(self, run: "_Run", work: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of ready rows, with their positions in the run."""
-        for step in steps(run, lambda settings, rate: Runner(settings, rate, work)):
-            if step.restarted:
-                decoder = Decoder(step.pipeline, physical=self.output == "physical")
-            words = step.words if step.words[:, 1].all() else step.words[step.words[:, 1] != 0]
-            frames = step.frame + ((words[:, 0] - step.frame % WRAP) & (WRAP - 1)).astype(np.int64)
-            yield frames, words[:, 2:] if self.output == "words" else decoder.values(words)
+    def _ready(self, runs: list["_Run"], width: int) -> tuple[np.ndarray, list[range]]:
+        """The ready rows, transposed, and where they end in each unbroken stretch of frames."""
+        window, hop = self.config_["window"], self.config_["hop"]
+        most = sum(len(range(window - 1, len(piece), hop)) for run in runs for piece in run.pieces)
+        values = np.empty((width, most), np.int32 if self.output == "words" else np.float32)
+        ends, made, offset = [], 0, 0
+        work = _work(sum(run.length for run in runs))
+        # One block's rows are converted while the compiled kernels take the next.
+        with ThreadPoolExecutor(1) as converter:
+            converted: Future[Any] = converter.submit(int)
+            for run in runs:
+                runner = Runner(run.settings, run.rate_hz, work, block=run.length)
+                decoder = Decoder(runner.pipeline, physical=self.output == "physical")
+                convert = _copy_words if self.output == "words" else decoder.columns
+                for piece in run.pieces:
+                    first = made
+                    for block in runner.blocks(piece):
+                        words = runner.feed(block)
+                        words = words[bisect_left(words[:, 1], 1) :]  # warm-up's rows come first
+                        converted.result()
+                        out = values[:, made : made + len(words)]
+                        converted = converter.submit(convert, words, out)
+                        made += len(words)
+                    runner.pipeline.gap()
+                    every = range(offset + window - 1, offset + len(piece), hop)
+                    ends.append(every[len(every) - (made - first) :])
+                    offset += len(piece)
+            converted.result()
+        return values[:, :made], ends
+
+
+def _copy_words(words: np.ndarray, out: np.ndarray) -> None:
+    out[:] = words.T[2:]
+
+
+def _joined(ranges: list[range]) -> slice | np.ndarray:
+    """What indexes all of `ranges`. A slice, where one will do, copies nothing."""
+    if len(ranges) == 1:
+        return slice(ranges[0].start, ranges[0].stop, ranges[0].step)
+    return np.concatenate([np.arange(r.start, r.stop, r.step) for r in ranges])
+
+
+_frames_seen = 0
+
+
+def _work(frames: int) -> int:
+    """The frames of all calls so far: a search over many small folds also repays numba's start."""
+    global _frames_seen
+    _frames_seen += frames
+    return _frames_seen
 
 
 @dataclass
@@ -215,4 +267,4 @@ class _Run:
     def __iter__(self) -> Iterator[Item]:
         for piece in self.pieces:
             yield piece
-            yield Gap(0)  # frame numbers then stay positions in the run
+            yield Gap(0)

@@ -85,8 +85,13 @@ def find_layout(path: Path, channels: Sequence[str]) -> Layout:
     names = None if header is None else (commented | rows)[header]
     below = min((n for n in rows if n >= first), default=None)
     if names and below and _is_units(rows[below]):
-        units = rows[below] + [""] * len(names)
-        names = [f"{n} [{u.strip('[]()')}]" if u else n for n, u in zip(names, units, strict=False)]
+        units = [unit.strip("[]()-") for unit in rows[below]] + [""] * len(names)
+        names = [
+            f"{name} [{unit}]"
+            if unit and heading(name).unit != (unit_named(unit) or unit)
+            else name
+            for name, unit in zip(names, units, strict=False)
+        ]
         first = below + 1
     sample = [cells for number, cells in rows.items() if number >= first]
     width = len(names) if names else statistics.mode(map(len, sample))
@@ -158,7 +163,8 @@ def _find_header(
 
 
 def _is_units(cells: list[str]) -> bool:
-    return any(map(unit_named, cells)) and not any(map(is_number, cells))
+    stated = any(map(unit_named, cells)) or set(cells) <= {"", "-"}
+    return stated and not any(map(is_number, cells))
 
 
 def _decimal_comma(path: Path, sample: list[list[str]], separator: str) -> bool:

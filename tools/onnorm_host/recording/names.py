@@ -42,7 +42,10 @@ class Heading:
 
     @property
     def is_time(self) -> bool:
-        return bool(_TIME.fullmatch(self.name)) or (not self.name and self.unit in SECONDS)
+        if self.unit in SECONDS and not self.name:
+            return True
+        temperature = self.name == "t" and self.unit not in (None, *SECONDS)  # as in T [degC]
+        return bool(_TIME.fullmatch(self.name)) and not temperature
 
     @property
     def is_label(self) -> bool:

@@ -69,7 +69,7 @@ class Recording:
 
     def counts(self) -> Iterator[np.ndarray]:
         """The frames alone."""
-        return (item for item in self if isinstance(item, np.ndarray))
+        return (np.ascontiguousarray(item) for item in self if isinstance(item, np.ndarray))
 
     def __iter__(self) -> Iterator[Item]:
         items = self._items()
@@ -193,7 +193,7 @@ class Recording:
         for item in items:
             if isinstance(item, np.ndarray) and item.dtype != np.int16:
                 whole = np.rint(item)
-                item = whole.clip(-32768, 32767).astype(np.int16, order="C")
+                item = whole.clip(-32768, 32767).astype(np.int16)
                 if whole.min() < -32768 or whole.max() > 32767:
                     clipped += (whole != item).sum(axis=0)
             yield item

@@ -86,4 +86,4 @@ class Source:
                         f"holds {columns[i][row]:g}, but counts are whole numbers; {ASK_UNITS}"
                     )
                 columns[i] = columns[i].clip(-1e9, 1e9)
-        return np.stack(columns, axis=1)
+        return np.stack(columns).T

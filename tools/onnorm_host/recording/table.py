@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from ..errors import UserError
-from .layout import COMMENT, MAX_LINE, find_layout, note_text, open_text, read_line
+from .layout import COMMENT, MAX_LINE, find_layout, is_number, note_text, open_text, read_line
 
 BLOCK = 1 << 22  # characters
-_COMMENTS = re.compile(f"^{COMMENT}.*\n", re.M)
+_COMMENTS = re.compile(f"\n({COMMENT}.*)")  # a fixed first character makes the search quick
 
 # Column index -> pl.Float64; pl.Int16 for numbers that are likely to be small and whole;
 # pl.String; or pl.Datetime for dates and times of day, which are given as seconds.
@@ -39,6 +40,10 @@ class Table:
         self.whole_lines = False  # the writer ended every line, so one with no end was cut short
         self.position = 0  # characters read in this pass
         self._blank: int | None = None
+        # A row that lacks a last number may have lost any cell, and those after it have shifted.
+        last, sample = self.layout.width - 1, self.layout.sample
+        filled = sum(len(row) > last and is_number(row[last]) for row in sample)
+        self._last = {last: pl.String} if filled > 0.9 * len(sample) - 1 and filled else {}
         if self.layout.skipped:
             tell(f"{self.where(self.layout.first_line)}: the table starts here, with no header")
 
@@ -83,13 +88,13 @@ class Table:
                 elif not text.endswith("\n"):
                     text += "\n"
                 start = 0
-                for match in (*(_COMMENTS.finditer(text) if "#" in text else ()), None):
+                for match in (*(_COMMENTS.finditer("\n" + text) if "#" in text else ()), None):
                     if rows := text[start : match.start() if match else None]:
                         lines = range(line, line + rows.count("\n"))
                         yield rows, lines
                         line = lines.stop
                     if match:
-                        yield Note(note_text(match[0], self.layout.separator), line)
+                        yield Note(note_text(match[1], self.layout.separator), line)
                         start, line = match.end(), line + 1
 
     def _parse(self, text: str, types: Types) -> pl.DataFrame:
@@ -110,9 +115,12 @@ class Table:
         """The cells of a block that has nothing wrong or unusual in it."""
         if pl.Datetime in types.values() or (self.layout.decimal_comma and "." in text):
             return None
+        types = self._last | types
         try:
             *columns, spare = self._parse(text, types)
         except pl.exceptions.PolarsError:
+            return None
+        if self._last and columns[-1].has_nulls():
             return None
         numbers = [column for column in columns if column.dtype != pl.String]
         if spare.null_count() != len(lines) or len(spare) != len(lines):
@@ -134,9 +142,15 @@ class Table:
             if column.dtype != pl.String:
                 bad = ~column.is_finite().fill_null(False)
                 faults += [(int(row), i) for row in bad.arg_true()[:1]]
+        if self._last and (unfilled := (strings[-1] == "").arg_true()).len():
+            texts, width = text.split("\n"), self.layout.width
+            short = (r for r in unfilled if self._count(texts[lines[r] - span.start]) < width)
+            faults += [(row, -1) for row in islice(short, 1)]
         if faults:
             row, i = min(faults)
-            if i == self.layout.width:
+            if i < 0:
+                fault = f"there are fewer cells than the table's {self.layout.width} columns"
+            elif i == self.layout.width:
                 fault = f"there are more cells than the table's {i} columns"
             elif cell := strings[i][row]:
                 kind = "a time" if types[i] == pl.Datetime else "a number"
@@ -145,6 +159,10 @@ class Table:
                 fault = f"{self.name(i)} is empty"
             raise UserError(f"{self.where(lines[row])}: {fault}; mend or delete that line")
         return Cells(columns, lines)
+
+    def _count(self, line: str) -> int:
+        separator = self.layout.separator
+        return len(line.split(None if separator == " " else separator))
 
     def _strings(self, text: str, span: range) -> tuple[pl.DataFrame, np.ndarray]:
         if self.layout.separator == " ":

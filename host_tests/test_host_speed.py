@@ -1,0 +1,41 @@
+"""What the host's speed rests on. The timings themselves are `onnorm bench replay`'s."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from onnorm_host.bench import replay as bench
+
+HEAVY = {"joblib", "matplotlib", "numba", "numpy", "pandas", "polars", "rich", "scipy", "sklearn"}
+HEAVY |= {"mpremote", "rp2040py", "soxr"}
+
+
+def imported(*arguments):
+    """The top-level modules that a command loads."""
+    program = "import sys; from onnorm_host.cli import main; sys.exit(main())"
+    command = [sys.executable, "-X", "importtime", "-c", program, *map(str, arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+
+
+@pytest.mark.parametrize("command", ["", "replay", "fit"])
+def test_help_loads_no_heavy_library(command):
+    modules = imported(*command.split(), "--help")
+    assert "onnorm_host" in modules and not modules & HEAVY
+
+
+def test_a_short_replay_loads_only_what_it_needs(tmp_path):
+    (tmp_path / "f.csv").write_text("ax,ay,az,gx,gy,gz\n" + "1,2,3,4,5,6\n" * 1000)
+    assert imported("replay", tmp_path / "f.csv") & HEAVY == {"numpy", "polars"}
+
+
+def test_the_pandas_script_writes_the_same_features(tmp_path):
+    jobs = bench.commands(tmp_path, 1500)
+    times = bench.measure({name: jobs[name] for name in ("pandas", "replay, plain")}, rounds=1)
+    theirs, ours = (pd.read_csv(tmp_path / name) for name in times)
+    assert list(ours) == list(theirs) and len(ours) == 43
+    assert ours.iloc[:, :2].equals(theirs.iloc[:, :2])
+    np.testing.assert_allclose(ours, theirs, atol=0.005, rtol=0.003)
