@@ -3,7 +3,6 @@
 import json
 from pathlib import PurePosixPath
 from types import SimpleNamespace
-from zlib import crc32
 
 from onnorm import Pipeline
 from onnorm.sensor import open_sensor
@@ -52,13 +51,10 @@ class MemoryDisk(Disk):
     def entries(self, folder="", deep=False):
         top = PurePosixPath(folder)
         return {
-            path: (FOLDER, 0) if data is None else (len(data), crc32(data) if deep else 0)
+            path: (FOLDER, 0) if data is None else self.mark(path) if deep else (0, 0)
             for path, data in self.files.items()
             if top in PurePosixPath(path).parents[: None if deep else 1]
         }
-
-    def checksum(self, path):
-        return crc32(self.files[path])
 
     def read(self, path):
         return self.files[path]
@@ -105,6 +101,7 @@ class StandIn:
         self.disk = MemoryDisk(files)
         self.sensors = {(4, 0x6A): "lsm6dsox"} if sensors is None else sensors
         self.built = self.left = None
+        self.defined = {"identity": lambda: self.facts, "probe": trial.probe, "start": self.start}
         usb = SimpleNamespace(device=self.port, vid=0x2E8A, serial_number="1", location="1-1:1.0")
         monkeypatch.setattr(ports, "comports", lambda: [usb])
         monkeypatch.setattr(ports, "_MOUNTS", ())
@@ -132,8 +129,7 @@ class StandIn:
         return {"rate": "104.17", "free": free, "fingerprint": Pipeline(config, 1).fingerprint}
 
     def value(self, expression, timeout=None):
-        names = {"identity": lambda: self.facts, "probe": trial.probe, "start": self.start}
-        return eval(expression, names)
+        return eval(expression, self.defined)
 
     def leave(self, hard):
         self.left = "hard" if hard else "soft"

@@ -191,7 +191,7 @@ def test_what_does_not_fit_is_refused_with_what_would(
 
 def test_a_board_that_gives_other_numbers_is_refused(monkeypatch, capsys):
     board = StandIn(monkeypatch)
-    board.start = lambda text: {"rate": "104.17", "free": 99999, "fingerprint": "frozen"}
+    board.defined["start"] = lambda text: board.start(text) | {"fingerprint": "frozen"}
     assert "another onnorm" in refusal(capsys, "flash")
 
 
@@ -292,5 +292,5 @@ def test_a_full_disk_and_a_damaged_copy_are_named(monkeypatch, capsys):
 
     StandIn(monkeypatch, files=MINE).disk._store = full
     assert "too full" in refusal(capsys, "flash")
-    StandIn(monkeypatch, files=MINE).disk.checksum = lambda path: 0
+    StandIn(monkeypatch, files=MINE).disk.mark = lambda path: (0, 0)
     assert "damaged on its way" in refusal(capsys, "flash")

@@ -27,28 +27,28 @@ def identity() -> "dict[str, Any]":
 
 
 def list_files(path: str, deep: bool) -> None:
-    """Print each entry of a folder, with its size (-1 for a folder) and, if `deep`, CRC-32."""
+    """Print each entry of a folder, as `Disk.entries` gives it."""
     try:
         names = os.listdir(path)
     except OSError:
         return
     for name in names:
         name = path.rstrip("/") + "/" + name
-        stat = os.stat(name)
-        if stat[0] & 0x4000:
+        # Finding a path takes longer than reading its file, so a module's is found only once.
+        if (deep and name.rsplit(".", 1)[-1] in ("py", "mpy")) or not os.stat(name)[0] & 0x4000:
+            print(repr((name[1:], mark(name) if deep else (0, 0))))
+        else:
             print(repr((name[1:], (-1, 0))))
             if deep:
                 list_files(name, deep)
-        else:
-            print(repr((name[1:], (stat[6], checksum(name) if deep else 0))))
 
 
-def checksum(path: str) -> int:
-    crc = 0
+def mark(path: str) -> "tuple[int, int]":
+    size = crc = 0
     with open(path, "rb") as file:
         while data := file.read(1024):
-            crc = binascii.crc32(data, crc)
-    return crc
+            size, crc = size + len(data), binascii.crc32(data, crc)
+    return size, crc
 
 
 def print_file(path: str) -> None:

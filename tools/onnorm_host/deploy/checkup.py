@@ -42,7 +42,8 @@ def run_for(text: str, ms: int) -> "dict[str, Any]":
     """Sample with these settings, and count frames and busy time on the board's clock."""
     from onnorm.app.sampler import Sampler
 
-    with Sampler(dict(json.loads(text), watchdog_s=0), store=NoStore()) as sampler:
+    sampler = Sampler(dict(json.loads(text), watchdog_s=0), store=NoStore())
+    try:
         sensor, clock = sampler.sensor, sampler.clock
         opened = first = last = clock.ticks_us()
         frames, busy = None, 0
@@ -62,6 +63,8 @@ def run_for(text: str, ms: int) -> "dict[str, Any]":
             "busy": busy,
             "counts": list(sensor.counts),
         }
+    finally:
+        sampler.close()
 
 
 def self_test(text: str) -> "tuple[int, int]":

@@ -14,9 +14,16 @@ from zlib import crc32
 from ..errors import UserError
 from .repl import BoardError, Repl
 
-FOLDER = -1  # as a size
+FOLDER = -1  # in place of a size
 SPARE = "onnorm.tmp"
 _CHUNK = 3072
+
+Mark = tuple[int, int]
+
+
+def mark(data: bytes) -> Mark:
+    """What tells one file's content from another's: its size and its CRC-32."""
+    return len(data), crc32(data)
 
 
 class Disk(ABC):
@@ -24,11 +31,11 @@ class Disk(ABC):
         self._folders = {"."}
 
     @abstractmethod
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, tuple[int, int]]:
-        """Each path's size and, if `deep`, its CRC-32. A missing folder is empty."""
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
+        """Each path, with its mark if `deep`. A missing folder is empty."""
 
-    @abstractmethod
-    def checksum(self, path: str) -> int: ...
+    def mark(self, path: str) -> Mark:
+        return mark(self.read(path))
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...
@@ -51,7 +58,7 @@ class Disk(ABC):
                 self._make_folder(folder)
                 self._folders.add(folder)
         self._store(SPARE, data)
-        if self.checksum(SPARE) != crc32(data):
+        if self.mark(SPARE) != mark(data):
             raise UserError(f"{path} was damaged on its way to the board; try another cable")
         self.rename(SPARE, path)
 
@@ -63,12 +70,12 @@ class PromptDisk(Disk):
         super().__init__()
         self._repl = repl
 
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, tuple[int, int]]:
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
         printed = self._repl.run(f"list_files({'/' + folder!r}, {deep})")
         return dict(map(ast.literal_eval, printed.splitlines()))
 
-    def checksum(self, path: str) -> int:
-        return self._repl.value(f"checksum({'/' + path!r})")
+    def mark(self, path: str) -> Mark:
+        return self._repl.value(f"mark({'/' + path!r})")
 
     def read(self, path: str) -> bytes:
         return b64decode(self._repl.run(f"print_file({'/' + path!r})"))
@@ -104,18 +111,15 @@ class DriveDisk(Disk):
         super().__init__()
         self._root = root
 
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, tuple[int, int]]:
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
         found = {}
         for path in (self._root / folder).glob("**/*" if deep else "*"):
             name = path.relative_to(self._root).as_posix()
             if path.is_dir():
                 found[name] = (FOLDER, 0)
             elif not path.name.startswith("._"):  # macOS makes and removes these itself
-                found[name] = (path.stat().st_size, self.checksum(name) if deep else 0)
+                found[name] = self.mark(name) if deep else (0, 0)
         return found
-
-    def checksum(self, path: str) -> int:
-        return crc32(self.read(path))
 
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()

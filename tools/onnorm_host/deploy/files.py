@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from zlib import crc32
 
 from ..errors import UserError
-from .disks import FOLDER, Disk
+from .disks import FOLDER, Disk, Mark, mark
 
 PACKAGE = "lib/onnorm"
 SETTINGS = "onnorm.json"
@@ -22,6 +21,7 @@ for name in ("usb_hid", "usb_midi"):
         pass
 usb_cdc.enable(console=True, data=True)
 """
+_OURS = {mark(MAIN), mark(BOOT)}
 _START_UP = ("boot.py", "code.py", "code.txt", "main.py")
 _SAVED = re.compile(r"(.+)\.saved(\d+)")
 _SHADOWS = ("onnorm", "onnorm.py", "onnorm.mpy")  # imported in preference to lib/onnorm
@@ -30,18 +30,10 @@ _ADAFRUIT = ("adafruit_lsm6ds", "adafruit_register")
 Tell = Callable[[str], None]
 
 
-def _mark(data: bytes) -> tuple[int, int]:
-    """What `Disk.entries` says of a file with this content."""
-    return len(data), crc32(data)
-
-
-_OURS = {_mark(MAIN), _mark(BOOT)}
-
-
 def outdated(disk: Disk, package: Mapping[str, bytes]) -> tuple[list[str], dict[str, bool]]:
     """The package's files that differ on the board; and what else is there, true for a folder."""
     present = disk.entries(PACKAGE, deep=True)
-    changed = [p for p, data in package.items() if present.get(p) != _mark(data)]
+    changed = [p for p, data in package.items() if present.get(p) != mark(data)]
     needed = {parent.as_posix() for path in package for parent in Path(path).parents}
     stale = sorted(present.keys() - package.keys() - needed, reverse=True)  # a folder comes last
     return changed, {path: present[path][0] == FOLDER for path in stale}
@@ -110,7 +102,7 @@ def install_program(
         if programs and found in _OURS and not programs.get(name):
             disk.remove(name)
     for name, data in programs.items():
-        if data is not None and present.get(name) == _mark(data):
+        if data is not None and present.get(name) == mark(data):
             continue
         if name in present and present[name] not in _OURS:
             _set_aside(disk, name, tell)
@@ -135,9 +127,9 @@ def restore(disk: Disk, tell: Tell) -> None:
         tell(f"put {copy} back as {name}")
 
 
-def _start_up_files(disk: Disk) -> dict[str, tuple[int, int]]:
+def _start_up_files(disk: Disk) -> dict[str, Mark]:
     present = disk.entries()
-    return {name: (present[name][0], disk.checksum(name)) for name in _START_UP if name in present}
+    return {name: disk.mark(name) for name in _START_UP if name in present}
 
 
 def _copies(disk: Disk) -> list[tuple[int, str, str]]:

@@ -1,0 +1,167 @@
+"""The commands, on the official firmware of an emulated Pico."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from board_support import Cut, command, refusal
+from onnorm.settings import resolve
+from onnorm_host.deploy import build, files
+from onnorm_host.deploy.install import Job, flash
+from onnorm_host.deploy.repl import Repl
+from onnorm_host.link import connect
+from onnorm_host.sim import Playback
+from support import real_data
+
+ONNORM = Path(sys.executable).with_name("onnorm")
+AT_REST = Playback([0, 0, 2049, 0, 0, 0])
+MY_MAIN = "open('ran', 'a').write('.')\nwhile True:\n    __import__('time').sleep(1)\n"
+
+
+@contextmanager
+def emulate(*options):
+    """`onnorm emulate`, which gives its port and must end cleanly when it is told to."""
+    with subprocess.Popen([ONNORM, "emulate", *options], stdout=subprocess.PIPE, text=True) as run:
+        try:
+            yield run.stdout.readline().strip()
+        finally:
+            run.terminate()
+    assert run.returncode == 0
+
+
+def frames_of(path):
+    lines = [line for line in path.read_text().splitlines() if not line.startswith("#")]
+    return [tuple(map(int, line.split(","))) for line in lines[1:]]
+
+
+def record_and_replay(capsys, port, folder, count):
+    """Stream so many rows with no loss, and replay them. Returns the recording's frames."""
+    rows, raw, again = (folder / name for name in ("rows.csv", "raw.csv", "again.csv"))
+    options = ("--rows", count, "-o", rows, "--record", raw, "--timeout", 300)
+    status, _, told = command(capsys, "stream", "--port", port, *options)
+    assert status == 0 and "no loss" in told, told
+    assert command(capsys, "replay", raw, "-o", again)[0] == 0
+    assert again.read_bytes() == rows.read_bytes()
+    cells = [line.split(",") for line in rows.read_text().splitlines()[1:]]
+    assert [int(row[0]) for row in cells] == list(range(127, 127 + 32 * count, 32))
+    assert cells[-1][1] == "1" and len(set(cells[-1])) > 15
+    return frames_of(raw)
+
+
+def is_played_from(frames, played):
+    starts = [at for at, frame in enumerate(played) if frame == frames[0]]
+    looped = played * (2 + len(frames) // len(played))
+    return any(looped[at : at + len(frames)] == frames for at in starts)
+
+
+def test_emulate_flash_stream_replay(emulated, capsys, tmp_path):
+    emulated()
+    motion = tmp_path / "motion.csv"
+    command(capsys, "stream", "--simulate", "--rows", 20, "--record", motion)
+    with emulate("--play", motion) as port:
+        status, printed, _ = command(capsys, "flash", "--port", port)
+        assert status == 0 and "MicroPython" in printed and "LSM6DSOX at 0x6A, 104.17 Hz" in printed
+        assert is_played_from(record_and_replay(capsys, port, tmp_path, 8), frames_of(motion))
+
+
+@pytest.mark.soak
+def test_a_real_serve_goes_through_whole(emulated, capsys, tmp_path):
+    emulated()
+    serve = real_data("lsm6dsox-tennis/serve.txt")
+    cells = [line.split() for line in serve.read_text().splitlines()[1:]]
+    counts = [tuple(map(int, row[1:4] + row[7:10])) for row in cells]
+    with emulate("--play", serve) as port:
+        assert command(capsys, "flash", "--port", port)[0] == 0
+        frames = record_and_replay(capsys, port, tmp_path, 120)
+    assert len(frames) > len(counts) and is_played_from(frames, counts)
+
+
+def test_circuitpython_streams_what_replay_gives(emulated, capsys, tmp_path):
+    board = {"name": "pico", "i2c": 0, "sda": 4, "scl": 5, "i2c_hz": 400_000}
+    flashed = {**build(None), **files.adafruit_driver(), "boot.py": files.BOOT}
+    flashed["code.py"] = files.MAIN
+    flashed[files.SETTINGS] = json.dumps({"format": 1, "board": board, "config": resolve({})})
+    with emulated("circuitpython", files=flashed) as pico:
+        record_and_replay(capsys, pico.port, tmp_path, 3)
+        with connect(pico.port) as board:
+            pico.unplug_sensor(50)  # the driver frees the bus by CircuitPython's own pins
+            while not board.losses["frames"]:
+                board.poll()
+            assert 25 < board.losses["frames"] < 100
+
+
+@pytest.mark.soak
+def test_circuitpython_from_blank(emulated, capsys, tmp_path):
+    emulated("circuitpython")
+    with emulate("--image", "circuitpython", "--chip", "ism330dhcx") as port:
+        assert "ISM330DHCX" in command(capsys, "flash", "--port", port)[1]
+        record_and_replay(capsys, port, tmp_path, 12)
+        status, printed, _ = command(capsys, "doctor", "--port", port)
+        assert status == 0 and printed.count("ok ") == 8, printed
+
+
+def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
+    stale = {"lib/onnorm/pipeline.py": "raise SystemExit", "lib/onnorm/sensor/bus.mpy": "old"}
+    with emulated(files={**build("armv6m"), **stale, "main.py": MY_MAIN}, play=AT_REST) as pico:
+        run = Repl.run
+
+        def cut_off(moment, harm):
+            def interrupted(repl, code, timeout=None):
+                if moment not in code:
+                    return run(repl, code, timeout)
+                harm(repl, code)
+                raise Cut
+
+            with monkeypatch.context() as patch, pytest.raises(Cut):
+                patch.setattr(Repl, "run", interrupted)
+                patch.setattr(Repl, "leave", lambda *_: None)
+                patch.setattr(Repl, "__exit__", lambda repl, *_: repl._link.serial.close())
+                flash(Job(resolve({}), pico.port))
+
+        def host_dies_in_mid_paste(repl, code):
+            repl._link.serial.write(b"\x05A\x01" + code[:90].encode())
+
+        def power_fails_with_the_file_open(repl, code):
+            run(repl, code.replace("file.close()", ""))
+            pico.reset()
+
+        cut_off("file.write(binascii", host_dies_in_mid_paste)
+        cut_off("file.write(binascii", power_fails_with_the_file_open)
+        status, _, told = command(capsys, "flash", "--port", pico.port)
+        assert status == 0 and "main.py.saved1" in told
+        assert command(capsys, "flash", "--port", pico.port, "--restore")[0] == 0
+        assert pico.run("print(open('main.py').read(), end='')") == MY_MAIN
+
+
+def test_a_missing_sensor_and_a_config_too_large(emulated, capsys, tmp_path):
+    large = tmp_path / "large.json"
+    large.write_text('{"window": 4096, "features": ["min", "max", "p50"]}')
+    with emulated(files=build("armv6m")) as pico:
+        pico.unplug_sensor()
+        assert "no sensor answers at 0x6A or 0x6B" in refusal(capsys, "flash", "--port", pico.port)
+        pico.plug_sensor()
+        line = refusal(capsys, "flash", "--port", pico.port, "--config", large)
+        assert "too large for the board's RAM; a window of" in line
+
+
+def test_doctor(emulated, capsys):
+    sensor = {"model": "lsm6ds3trc", "address": 0x6B, "trim": 20}
+    with emulated(files=build("armv6m"), play=AT_REST, sensor=sensor) as pico:
+        status, printed, _ = command(capsys, "doctor", "--port", pico.port)
+    found = {line.split()[1]: line for line in printed.splitlines() if line.startswith("ok")}
+    assert status == 0 and len(found) == 8, printed
+    assert "LSM6DS3TRC at 0x6B, gravity 1.00 g" in found["chip"]
+    assert float(found["rate"].split()[2]) == pytest.approx(104 * 1.03, rel=0.002)
+    assert "equal this computer's" in found["self-test"]
+
+
+def test_emulate_names_what_it_cannot_use(capsys, tmp_path):
+    image = tmp_path / "firmware.uf2"
+    assert "no firmware image" in refusal(capsys, "emulate", "--image", image)
+    image.write_text("<html>Not found</html>")
+    assert "not a whole UF2 file" in refusal(capsys, "emulate", "--image", image)
+    assert "is not a file" in refusal(capsys, "emulate", "--play", tmp_path / "none.csv")
