@@ -126,7 +126,14 @@ class StandIn:
     def start(self, text):
         config = json.loads(text)["config"]
         free = 30_000 - 2 * config["window"] * len(config["channels"])
-        return {"rate": "104.17", "free": free, "fingerprint": Pipeline(config, 1).fingerprint}
+        row_us = 50 * config["window"] * ("p50" in config["features"])
+        return {
+            "rate": "104.17",
+            "free": free,
+            "fingerprint": Pipeline(config, 1).fingerprint,
+            "frame_us": 30 + row_us // config["hop"],
+            "block_us": row_us,
+        }
 
     def value(self, expression, timeout=None):
         return eval(expression, self.defined)

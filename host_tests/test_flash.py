@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from board_support import PACKAGE, PICO, Cut, MemoryDisk, StandIn, command, refusal
-from onnorm_host.deploy import files, ports, target
+from onnorm.settings import resolve
+from onnorm_host.deploy import budget, files, ports, target
 from onnorm_host.deploy.disks import DriveDisk
 from onnorm_host.deploy.repl import BoardError, Repl
 from onnorm_host.errors import UserError
@@ -176,6 +177,7 @@ def test_a_users_own_description(monkeypatch, capsys, tmp_path):
         ({}, {"rate_hz": 3333}, "only the accelerometer", {"channels": ["ax", "ay", "az"]}),
         ({}, {"rate_hz": 150}, "104, 208", {"rate_hz": 208}),
         ({}, {"window": 4096}, "a window of 2048 would fit", {"window": 2048}),
+        ({}, {"rate_hz": 833, "hop": 4, "features": ["p50"]}, "to 416, or", {"rate_hz": 416}),
         (ESP32, {"rate_hz": 833, "hop": 2}, "11,520; set hop to 8 or more", {"hop": 8}),
         (ESP32, {"rate_hz": 833, "hop": 2}, "set rate_hz to 208", {"rate_hz": 208}),
     ],
@@ -193,6 +195,20 @@ def test_a_board_that_gives_other_numbers_is_refused(monkeypatch, capsys):
     board = StandIn(monkeypatch)
     board.defined["start"] = lambda text: board.start(text) | {"fingerprint": "frozen"}
     assert "another onnorm" in refusal(capsys, "flash")
+
+
+def test_one_slow_row_must_not_outlast_the_fifo():
+    setup = budget.chip_setup("lsm6dsox", resolve({"rate_hz": 833}))  # 256 frames in 307 ms
+    budget.check_speed({"i2c_hz": 400_000}, setup, 100, 300_000)
+    with pytest.raises(UserError, match="set rate_hz to 416"):
+        budget.check_speed({"i2c_hz": 400_000}, setup, 100, 310_000)
+
+
+def test_the_package_alone_needs_no_sensor_and_no_description(monkeypatch, capsys):
+    board = StandIn(monkeypatch, "Widget", files=MINE, sensors={})
+    assert command(capsys, "flash", "--package-only")[0] == 0
+    held = {path: data for path, data in board.disk.files.items() if data}
+    assert held == MINE | board.build("armv6m")
 
 
 def test_a_bare_memory_error_is_recognised():

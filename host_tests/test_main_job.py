@@ -137,7 +137,7 @@ def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
         assert pico.run("print(open('main.py').read(), end='')") == MY_MAIN
 
 
-def test_a_missing_sensor_and_a_config_too_large(emulated, capsys, tmp_path):
+def test_a_missing_sensor_and_configs_too_large_or_too_slow(emulated, capsys, tmp_path):
     large = tmp_path / "large.json"
     large.write_text('{"window": 4096, "features": ["min", "max", "p50"]}')
     with emulated(files=build("armv6m")) as pico:
@@ -146,6 +146,9 @@ def test_a_missing_sensor_and_a_config_too_large(emulated, capsys, tmp_path):
         pico.plug_sensor()
         line = refusal(capsys, "flash", "--port", pico.port, "--config", large)
         assert "too large for the board's RAM; a window of" in line
+        large.write_text('{"rate_hz": 1667, "window": 16, "hop": 1, "features": ["p50", "skew"]}')
+        line = refusal(capsys, "flash", "--port", pico.port, "--config", large)
+        assert "not 1667; set rate_hz to" in line
 
 
 def test_doctor(emulated, capsys):
@@ -165,3 +168,12 @@ def test_emulate_names_what_it_cannot_use(capsys, tmp_path):
     image.write_text("<html>Not found</html>")
     assert "not a whole UF2 file" in refusal(capsys, "emulate", "--image", image)
     assert "is not a file" in refusal(capsys, "emulate", "--play", tmp_path / "none.csv")
+
+
+def test_boot_py_may_finish_but_need_not(emulated):
+    with emulated() as pico, Repl(pico.port, patience=24) as repl:
+        for rest, finished in (("sleep(0.3)", True), ("sleep(9999)", False)):
+            boot = f"from time import sleep; done = False; {rest}; done = True"
+            repl.run(f"with open('boot.py', 'w') as file: file.write({boot!r})")
+            repl.soft_reset()
+            assert repl.value("done") is finished

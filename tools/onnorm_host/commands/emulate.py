@@ -4,6 +4,7 @@ import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
+from .. import config
 from ..notices import tell
 from ..recording.options import FileOptions, add_file_arguments
 from ..sim import MODELS
@@ -21,13 +22,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--chip", type=str.lower, choices=[*MODELS, "none"], default="lsm6dsox", help="the sensor"
     )
+    config.add_config_argument(parser)
     add_file_arguments(parser)
 
 
 def run(args: Namespace) -> None:
     from ..emulator.pico import Pico, playback
 
-    source = playback(args.play, FileOptions.from_args(args)) if args.play else None
+    source = playback(args.play, FileOptions.from_args(args), args.config) if args.play else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sensor = args.chip != "none" and {"model": args.chip}
     with suppress(KeyboardInterrupt), Pico(args.image, source, sensor=sensor) as pico:

@@ -35,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     program = parser.add_mutually_exclusive_group()
     program.add_argument("--main", type=Path, metavar="FILE", help="run your program at power-on")
     program.add_argument("--no-main", action="store_true", help="leave the board's program alone")
+    program.add_argument(
+        "--package-only", action="store_true", help="install the library; no sensor is needed"
+    )
     program.add_argument("--restore", action="store_true", help="put back the program it replaced")
 
 
@@ -45,6 +48,12 @@ def run(args: Namespace) -> None:
     if args.restore:
         with connect(args.port) as target:
             files.restore(target.writable_disk(args.drive), tell)
+        return
+    if args.package_only:
+        with connect(args.port) as target:
+            package = target.package()
+            files.install_package(target.writable_disk(args.drive), package, tell, _progress)
+        print(printable(f"onnorm is in /{files.PACKAGE} on {target.machine}, {target.runtime}"))
         return
     if args.watchdog and not 2 <= args.watchdog <= 8:
         raise UserError(f"--watchdog is {args.watchdog:g}; give 2 to 8 seconds")

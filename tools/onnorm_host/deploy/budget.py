@@ -1,4 +1,4 @@
-"""Whether a config fits a chip, a bus and a link; and if it does not, what would."""
+"""Whether a config fits a chip, bus, link and processor; and if it does not, what would."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from .boards import CHIP_NAMES, Board
 
 USB_BYTES_PER_S = 250_000  # a quarter of what full-speed USB can carry
 _BUS_SHARE = 0.75  # the rest is for status reads, a fast chip and the features themselves
+_READ_COST = 1.2  # the least time in the driver, over the data's time on the bus
 _TEXT_BYTES = 9  # for a value and its comma
 
 
@@ -33,6 +34,18 @@ def check_bus(board: Board, setup: Setup) -> None:
         raise UserError(
             f"I2C at {board['i2c_hz'] // 1000} kHz cannot carry these channels at"
             f" {setup.step_hz:g} Hz; set rate_hz to {fitting:g}{other_way}"
+        )
+
+
+def check_speed(board: Board, setup: Setup, frame_us: int, block_us: int) -> None:
+    """Refuse what is sure to overrun the FIFO, given the pipeline's times on this board."""
+    frame_s = frame_us / 1e6 + _READ_COST * 9 * setup.frame_bytes / board["i2c_hz"]
+    most = min(1 / frame_s, setup.depth * 1e6 / max(block_us, 1))
+    if setup.step_hz > most:
+        rates = [f"set rate_hz to {step:g}, or " for step in setup.steps if step <= most]
+        raise UserError(
+            f"the board can compute this config at {most:.0f} Hz at most, not {setup.step_hz:g};"
+            f" {''.join(rates[-1:])}use a longer hop, a shorter window or fewer features"
         )
 
 

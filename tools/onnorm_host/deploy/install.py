@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onnorm.sensor.chips import Setup
 from onnorm.settings import resolve
 
 from .. import config
@@ -48,12 +49,13 @@ def flash(job: Job, track: Callable[[list[str]], Iterable[str]] = iter) -> str:
         if target.arch == "bytecode":
             tell("this firmware cannot run native code, so onnorm will be slow; 1.24 or later can")
 
-        def check(chip: str | None) -> None:
+        def check(chip: str | None) -> Setup:
             setup = budget.chip_setup(chip, job.settings)
             if chip:
                 budget.check_bus(board, setup)
             if job.main == files.MAIN:
                 budget.check_link(board, setup, job.settings, pipeline.width, text)
+            return setup
 
         check(board["chip"])
         disk = target.writable_disk(job.drive)
@@ -63,7 +65,7 @@ def flash(job: Job, track: Callable[[list[str]], Iterable[str]] = iter) -> str:
 
         target.load("trial", afresh=True)
         wiring, found = find_sensor(target, board)
-        check(found["chip"])
+        setup = check(found["chip"])
         if (doubt := misnamed(found)) and not board["chip"]:
             raise UserError(f"{doubt}, or insist with --chip {found['chip']}")
         settings = {
@@ -78,6 +80,7 @@ def flash(job: Job, track: Callable[[list[str]], Iterable[str]] = iter) -> str:
             raise UserError(
                 f"the config is too large for the board's RAM; {_fit(target, settings)}"
             )
+        budget.check_speed(board, setup, started["frame_us"], started["block_us"])
         if started["fingerprint"] != pipeline.fingerprint:
             raise UserError(
                 "the board imports another onnorm, which gives other numbers; if one is frozen"

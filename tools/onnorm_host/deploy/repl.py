@@ -91,7 +91,10 @@ class Repl:
         self._link.serial.write(b"\x04")
         if not self._await(b"soft reboot\r\n", self._patience):
             raise self._lost()
-        self._interrupt()  # boot.py may never end
+        # Ctrl-C is only for a boot.py that does not end. Sent at once, it could reach an old
+        # MicroPython as it mounts its filesystem, which that takes as a reason to format it.
+        if not self._await(_PROMPT[:-1], self._patience / 4):
+            self._interrupt()
 
     def leave(self, hard: bool = False) -> None:
         """Restart the board into its program. Only a `hard` reset runs CircuitPython's boot.py."""

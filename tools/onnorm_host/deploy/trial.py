@@ -36,6 +36,22 @@ class NoLink:
         return -1
 
 
+def pace(pipeline: "Any", frames: "array[int]", block: int, clock: "Any") -> "dict[str, int]":
+    """Time whole hops of noise, once the window is full: a frame's mean, and the slowest block."""
+    for at in range(len(frames)):
+        frames[at] = at * at * 37 % 101
+    hop = pipeline.config["hop"]
+    timed = hop * (1 + block // hop)
+    for left in (pipeline.config["window"], timed):
+        total = slowest = 0
+        while left > 0:
+            began = clock.ticks_us()
+            pipeline.feed(frames, min(left, block))
+            spent = clock.ticks_diff(clock.ticks_us(), began)
+            total, slowest, left = total + spent, max(slowest, spent), left - block
+    return {"frame_us": total // timed, "block_us": slowest}
+
+
 def start(text: str) -> "dict[str, Any]":
     """Start the application with these settings, as at power-on, and stop it again."""
     from onnorm.app.sampler import Sampler
@@ -60,5 +76,6 @@ def start(text: str) -> "dict[str, Any]":
         gc.collect()
         result["free"] = gc.mem_free()  # type: ignore[attr-defined]
         result.update(rate=sampler.sensor.rate_text, fingerprint=sampler.pipeline.fingerprint)
+        result.update(pace(sampler.pipeline, sampler.frames, sampler.sensor.block, sampler.clock))
     streamer.close()
     return result

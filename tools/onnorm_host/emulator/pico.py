@@ -17,12 +17,12 @@ from ..sim.sources import AXES
 from . import images
 
 
-def playback(path: str | Path, options: Any = None) -> Playback:
-    """A recording, as a source for the simulated sensor."""
+def playback(path: str | Path, options: Any = None, config: Any = None) -> Playback:
+    """A recording, as a source for the simulated sensor: counts at the ranges of `config`."""
     from ..recording.options import FileOptions
     from ..recording.reader import Recording
 
-    recording = Recording(path, None, options or FileOptions(), any_rate=True)
+    recording = Recording(path, config, options or FileOptions(), any_rate=True)
     counts = array("h")
     for block in recording.counts():
         counts.frombytes(block.tobytes())
