@@ -1,5 +1,6 @@
 """A simulated board on a bad cable, and a sensor whose every frame says which one it is."""
 
+import random
 import struct
 import zlib
 
@@ -19,12 +20,21 @@ def numbered(index, out, chip):
     out[:6] = frame_at(index)
 
 
+def noise(shift=lambda index: 0):
+    def source(index, out, chip):
+        rng = random.Random(index)
+        out[:6] = [round(rng.gauss(0, 50)) for _ in range(6)]
+        out[2] += shift(index)
+
+    return source
+
+
 def index_of(frame):
     return int(frame[0]) + 30000 * int(frame[1])
 
 
 def encode(kind, run, sequence, *words, body=b"", version=1):
-    """A packet as docs/stream.md describes it, made without the board's code."""
+    """A packet as docs/protocol.md describes it, made without the board's code."""
     data = struct.pack("<BBH7I", version, kind, run, sequence, *words) + body
     data += struct.pack("<I", zlib.crc32(data))
     return data.replace(b"\xdb", b"\xdb\xdd").replace(b"\xc0", b"\xdb\xdc") + b"\xc0"

@@ -8,7 +8,17 @@ from array import array
 import numpy as np
 import pytest
 
-from link_support import SMALL, Rig, StallingCable, encode, events_for, frame_at, index_of, told
+from link_support import (
+    SMALL,
+    Rig,
+    StallingCable,
+    encode,
+    events_for,
+    frame_at,
+    index_of,
+    noise,
+    told,
+)
 from onnorm import Pipeline
 from onnorm.app import Rows
 from onnorm.app.baseline import File, Memory, Store
@@ -28,15 +38,6 @@ def rows_of(events):
 
 def rows_on(rig, fingerprint=None):
     return Rows(fingerprint, rig.settings, bus=rig.bus, clock=rig.clock)
-
-
-def noise(shift=lambda index: 0):
-    def source(index, out, chip):
-        rng = random.Random(index)
-        out[:6] = [round(rng.gauss(0, 50)) for _ in range(6)]
-        out[2] += shift(index)
-
-    return source
 
 
 def test_the_boards_packets_are_slip_with_zlibs_crc():
@@ -105,6 +106,32 @@ def test_a_missing_sensor_is_one_line_and_the_board_keeps_trying():
     for _ in range(60):
         rig.read()
     assert next(Board(rig))["frame"] >= 7
+
+
+def test_an_error_that_waited_in_the_board_since_before_it_was_mended_is_not_believed():
+    rig = Rig()
+    rig.cable.room = 0
+    rig.chip.unplug(500)
+    for _ in range(100):
+        rig.read()
+    rig.cable.room = None
+    assert next(Board(rig, tell=pytest.fail))["frame"] >= 7
+
+
+def test_a_board_that_fails_after_each_start_says_so(monkeypatch):
+    monkeypatch.setattr("onnorm.app.sampler.Sampler.step", lambda _: 1 // 0)
+    rig = Rig()
+    rig.read()
+    assert "unexpected ZeroDivisionError" in told(events_for(Board(rig), 1))[0]
+
+
+def test_a_recording_that_the_link_cannot_carry_is_refused_with_a_rate_that_fits():
+    def uart(rate_hz):
+        return Rig({"rate_hz": rate_hz, "hop": 128}, board={"link_bytes_per_s": 11520})
+
+    with pytest.raises(UserError, match="carries 11,520; flash a config with rate_hz 417"):
+        Board(uart(1666), record=True)
+    assert next(Board(uart(417), record=True)) and next(Board(uart(1666)))
 
 
 def test_a_config_too_large_is_one_line(monkeypatch):
@@ -226,6 +253,24 @@ def test_text_mode_is_numbers_only_and_yields_to_a_host():
     check_lines(b"".join(rig.read() for _ in range(50)))
 
 
+@pytest.mark.parametrize("fault", ["overrun", "stall"])
+def test_text_mode_has_an_empty_line_just_where_rows_are_missing(fault):
+    rig = Rig({**SMALL, "scale": "none", "features": ["sample"]}, output="text")
+    text = b"".join(rig.read() for _ in range(30))
+    if fault == "overrun":
+        rig.clock.sleep_ms(4000)
+    else:
+        rig.cable.room = 0
+        text += b"".join(rig.read() for _ in range(300))
+        rig.cable.room = None
+    text += b"".join(rig.read() for _ in range(30))
+    before, after = (
+        [index_of(line) for line in np.loadtxt(part.splitlines(), delimiter=",")]
+        for part in text.decode().split("\r\n\r\n")
+    )
+    assert {*np.diff(before), *np.diff(after)} == {3} and after[0] > before[-1] + 100
+
+
 @pytest.mark.parametrize("hop", [1, 8])
 @pytest.mark.parametrize("record", [False, True])
 def test_link_load_is_what_is_sent(hop, record):
@@ -259,8 +304,13 @@ def test_a_baseline_outlives_a_power_cut_and_can_be_learned_again():
 
 
 def test_only_a_learning_board_can_learn_again():
+    rig = Rig()
+    for _ in range(50):
+        rig.read()
+    pipeline = rig.streamer.sampler.pipeline
     with pytest.raises(UserError, match="no baseline to learn"):
-        Board(Rig(), relearn=True)
+        Board(rig, relearn=True)
+    assert pipeline.frame > 90
 
 
 def test_a_baseline_too_large_to_store_is_told_and_used():

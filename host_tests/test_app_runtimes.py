@@ -1,8 +1,10 @@
 """The application on unix MicroPython and on the emulated Pico."""
 
 import json
+import subprocess
 import time
 
+import numpy as np
 import pytest
 import serial
 
@@ -11,30 +13,23 @@ from onnorm.settings import resolve
 from onnorm_host.deploy import build
 from onnorm_host.errors import UserError
 from onnorm_host.link import connect
-from onnorm_host.link.session import Data
-from onnorm_host.link.wire import Splitter
+from onnorm_host.link.session import Data, Gap, Session, Start
 from onnorm_host.sim import Playback
-from support import ROOT, run_micropython
+from support import MICROPYTHON, ROOT, run_micropython
 
 NUMBERED = Playback([count for index in range(50000) for count in frame_at(index)])
 BUSY = {"rate_hz": 833, "window": 32, "hop": 5, "features": ["sample", "min", "max", "50Hz"]}
 LOCKED = """
 import gc, micropython, sys
-sys.path.append({tools!r})
 from onnorm.app.sampler import Sampler
 from onnorm.app.streamer import Streamer
 from onnorm_host.sim import Bus, Chip, Clock
 
 class Port:
-    grain, sent, heard = 64, 0, 0
+    grain, heard = 64, 0
     commands = b"#onnorm rA#onnorm p-"
-    kept = bytearray(8192)
     def send(self, buffer, start, end):
-        if self.sent < 4096:
-            for at in range(start, end):
-                self.kept[self.sent + at - start] = buffer[at]
-        self.sent += end - start
-        return end
+        return start + sys.stdout.buffer.write(buffer, start, end - start)
     def receive(self):
         if self.heard == len(self.commands):
             return -1
@@ -42,15 +37,20 @@ class Port:
         return self.commands[self.heard - 1]
 
 def source(index, out, chip):
-    out[0] = out[3] = index * 7919 % 65536 - 32768
+    out[0], out[1] = index % 30000, index // 30000
+    out[2], out[3] = 32767, index * 7919 % 60001
 
-NEAR = 2**30 - 500
-clock, port = Clock(NEAR - 500), Port()
+NEAR = 2**30 - 20
+clock, port = Clock(NEAR - 1000), Port()
 bus = Bus(Chip(clock, source))
 settings = {{"board": {{}}, "config": {config!r}}}
 streamer = Streamer(lambda: Sampler(settings, None, bus, clock), port, clock)
+for word in range(1, 5):
+    streamer.words[word] = NEAR
 streamer.step()
-sampler, port.heard = streamer.sampler, 0
+sampler = streamer.sampler
+sampler.pipeline.gap(NEAR - 500)
+sampler.sensor.counts[0] = sampler.sensor.clipped[2] = NEAR
 
 def steady(frames):
     done = steps = 0
@@ -59,12 +59,10 @@ def steady(frames):
         streamer.step()
         done += sampler.count
         steps += 1
-        if steps == 1:
-            sampler.pipeline.gap(NEAR)
-            for word in range(1, 5):
-                streamer.words[word] = 2**30 - 20
         if steps % 1000 == 50:
-            clock.sleep_ms(400)
+            clock.sleep_ms(400)  # an overrun
+        if done >= frames - 200 and steps % 5 == 0:
+            port.heard = 0  # the host starts the recording again
     micropython.heap_unlock()
     gc.collect()
     return gc.mem_alloc()
@@ -72,18 +70,72 @@ def steady(frames):
 steady(0)
 before, after = steady(0), steady({frames})
 assert streamer.sampler is sampler
-print(after - before, sampler.sensor.counts[1], sampler.pipeline.frame, port.kept.hex())
+print(after - before, file=sys.stderr)
 """
 
 
-@pytest.mark.parametrize("frames", [10**4, pytest.param(10**7, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("frames", [20000, pytest.param(10**7, marks=pytest.mark.soak)])
 def test_the_loop_runs_with_the_heap_locked_through_commands_overruns_and_wraps(frames):
-    code = LOCKED.format(tools=str(ROOT / "tools"), config=BUSY, frames=frames)
-    growth, overruns, frame, sent = run_micropython(code, timeout=3000, heap="1M").split()
-    print(f"{frames} frames, {overruns} overruns, heap growth {growth} bytes")
-    assert int(growth) == 0 and int(overruns) >= 1 and frames - 500 < int(frame) < 2 * frames
-    packets = Splitter().feed(bytes.fromhex(sent))
-    assert len(packets) > 6 and None not in packets
+    run_micropython("")  # skips without it
+    session, index, row_frame, seen, gaps = Session(record=True), None, None, 0, 0
+    session._token = ord("A")
+    with subprocess.Popen(
+        [MICROPYTHON, "-X", "heapsize=1M", "-c", LOCKED.format(config=BUSY, frames=frames)],
+        env={"MICROPYPATH": f"{ROOT / 'firmware'}:{ROOT / 'tools'}"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as board:
+        while data := board.stdout.read(1 << 16):
+            for event in session.feed(data):
+                if isinstance(event, Start):
+                    row_frame = None
+                elif isinstance(event, Gap):
+                    index, row_frame, gaps = None, None, gaps + 1
+                elif isinstance(event, Data):
+                    indices = event.frames[:, :2] @ [1, 30000]
+                    assert set(np.diff(indices, prepend=index or indices[0] - 1)) == {1}
+                    index, seen = indices[-1], seen + len(indices)
+                    for frame in event.rows[:, 0].tolist():
+                        assert row_frame is None or frame == (row_frame + BUSY["hop"]) % 2**30
+                        row_frame = frame
+        growth = board.stderr.read().decode().strip()
+    print(f"{seen} frames in order, {gaps} overruns marked, heap growth {growth} bytes")
+    assert growth == "0" and seen >= frames and gaps >= frames // 20000
+    assert set(+session.losses) == {"frames"} and session.clipped["az"] > frames - 1000
+
+
+ASYNC = """
+import sys
+sys.path += [{tools!r}, ".frozen"]
+import asyncio
+from onnorm.app import Rows
+from onnorm_host.sim import Bus, Chip, Clock
+
+clock, turns = Clock(), []
+
+async def other():
+    while True:
+        turns.append(clock.sleep_ms(20))
+        await asyncio.sleep_ms(20)
+
+async def main():
+    asyncio.create_task(other())
+    settings = {{"board": {{}}, "config": {config!r}}}
+    with Rows(settings=settings, bus=Bus(Chip(clock)), clock=clock) as rows:
+        async for row in rows:
+            print(row[0], len(row), len(turns))
+            if row[0] > 20:
+                break
+
+asyncio.run(main())
+"""
+
+
+def test_a_program_takes_rows_under_micropythons_asyncio():
+    code = ASYNC.format(tools=str(ROOT / "tools"), config=SMALL)
+    frames, widths, turns = np.loadtxt(run_micropython(code).splitlines()).T
+    assert frames.tolist() == list(range(7, 23, 3)) and set(widths) == {20}
+    assert turns[-1] > turns[0]
 
 
 def flashed(config, **settings):
@@ -156,6 +208,32 @@ def test_a_pico_outlasts_a_stalled_host_and_a_power_cut_and_yields_to_mpremote(e
         assert pico.run("import time; time.sleep(2); print(6 * 7)").strip() == "42"
         with connect(pico.port) as board:
             assert next(board)["frame"] >= 7
+
+
+HANGS_ONCE = """
+import machine, time
+from onnorm.app import main
+from onnorm.app.sampler import Sampler
+def step(self, step=Sampler.step):
+    while machine.reset_cause() != machine.WDT_RESET and self.note and self.pipeline.frame > 200:
+        time.sleep(1)
+    return step(self)
+Sampler.step = step
+main()
+"""
+
+
+def test_a_pico_keeps_its_baseline_through_a_watchdog_reset_and_a_power_cut(emulated):
+    config = {**SMALL, "channels": ["az"], "policy": "learn", "learn_s": 1.5}
+    files = {**flashed(config, watchdog_s=1), "main.py": HANGS_ONCE}
+    with emulated(files=files) as pico, connect(pico.port) as board:
+        gather(board, lambda _: board.info["note"] == "the baseline is learned and stored")
+        learned = board.info["config"]["constants"]
+        gather(board, lambda _: board.losses["board restarts"] == 1)
+        assert board.pipeline.config["constants"] == learned
+        pico.reset()
+        gather(board, lambda _: board.losses["board restarts"] == 2)
+        assert board.pipeline.config["constants"] == learned and next(board)["ready"]
 
 
 def test_a_pico_in_text_mode_prints_numbers(emulated):

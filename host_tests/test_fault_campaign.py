@@ -1,4 +1,4 @@
-"""Seeded faults in the sensor, the bus, the board and the link; and fuzzing of the decoder.
+"""Seeded faults in the sensor, the bus, the board and the link; and fuzzing of the parsers.
 
 The sensor numbers its frames, so the host's every row and frame can be checked against the truth.
 """
@@ -12,6 +12,7 @@ import pytest
 
 from link_support import SMALL, Rig, encode, frame_at, index_of
 from onnorm import Pipeline
+from onnorm.app.baseline import Memory, Store
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
 from onnorm_host.link.session import Data, Gap, Session, Start
@@ -20,6 +21,12 @@ from onnorm_host.sim import Bus
 
 LINK = ("flip", "drop", "insert", "repeat", "swallow")
 OTHERS = ("overrun", "sensor reset", "sensor away", "stall", "board reset", "usb", "exception")
+
+
+@pytest.fixture(autouse=True)
+def quick_restarts(monkeypatch):
+    """A board collects its garbage at each start. Here that would walk all of pytest's heap."""
+    monkeypatch.setattr("gc.collect", lambda: 0)
 
 
 def spoiled(data, kind, rng):
@@ -131,7 +138,7 @@ def campaign(watch, seed, faults):
 
 @pytest.mark.parametrize("watcher", [Watcher, Recorder])
 def test_faults_give_no_wrong_row_no_silent_loss_and_no_hang(watcher):
-    campaign(watcher(), 1, 200)
+    campaign(watcher(), 1, 500)
 
 
 @pytest.mark.soak
@@ -177,10 +184,36 @@ def fuzz(seed, rounds):
     assert delivered > rounds
 
 
-def test_the_decoder_survives_fuzzing():
-    fuzz(1, 400)
+ROUNDS = pytest.mark.parametrize("rounds", [400, pytest.param(30000, marks=pytest.mark.soak)])
 
 
-@pytest.mark.soak
-def test_the_decoder_survives_long_fuzzing():
-    fuzz(2, 30000)
+@ROUNDS
+def test_the_decoder_survives_fuzzing(rounds):
+    fuzz(rounds, rounds)
+
+
+def mangled(data, rng):
+    for _ in range(rng.randint(1, 3)):
+        data = data and spoiled(data, rng.choice(LINK), rng)
+    return data[: rng.randrange(len(data) + 1)] if rng.random() < 0.2 else data
+
+
+@ROUNDS
+def test_damaged_state_is_refused_and_changes_nothing(rounds):
+    rng = random.Random(rounds)
+    config = {**SMALL, "channels": ["ax", "az"], "policy": "learn", "learn_s": 0.2}
+    saver, pipeline = Pipeline(config), Pipeline(config)
+    saver.transform([rng.randrange(-999, 999) for _ in range(200)])
+    pipeline.transform([rng.randrange(-999, 999) for _ in range(30)])
+    saved, before = saver.save(), pipeline.save()
+    store = Store(Memory(bytearray(1000)))
+    store.save(saver.baseline(), saver.fingerprint)
+    record, baseline = bytes(store.medium.read()).rstrip(b"\0"), store.load()
+    assert baseline["constants"] == saver.baseline()
+    for _ in range(rounds):
+        if (data := mangled(saved, rng)) != saved:
+            with pytest.raises(ValueError, match="saved state"):
+                pipeline.restore(data)
+            assert pipeline.save() == before
+        data = mangled(record, rng)
+        assert Store(Memory(data)).load() == (baseline if data.startswith(record) else None)

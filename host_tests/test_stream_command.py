@@ -10,14 +10,20 @@ import threading
 import time
 import tty
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
-from link_support import SMALL, Rig
+from link_support import SMALL, Rig, events_for, noise
 from onnorm_host.cli import main
-from onnorm_host.link import connect
+from onnorm_host.link import Board, connect
+from onnorm_host.link.capture import Capture
 from onnorm_host.link.keys import Labels
+from onnorm_host.link.serial_port import SerialPort
+from onnorm_host.link.view import View
 
 COMMAND = [sys.executable, "-c", "import sys, onnorm_host.cli as c; sys.exit(c.main())", "stream"]
 FILES = ["-o", "rows.csv", "--record", "raw.csv"]
@@ -130,6 +136,87 @@ def test_a_played_file_reaches_the_recording(folder):
     assert raw.equals(played[raw.ax[0] : raw.ax[0] + 160].reset_index(drop=True))
 
 
+def test_a_played_file_keeps_its_units_and_its_rate(folder, capsys):
+    time_s = np.arange(400) / 100
+    played = {"time [s]": time_s, "ax [g]": 0.5 * np.sin(2 * np.pi * 20 * time_s)}
+    pd.DataFrame(played).to_csv("in.csv", index=False)
+    config = {"channels": ["ax"], "accel_range_g": 2, "scale": "none", "features": ["20Hz"]}
+    arguments = ["stream", "--simulate", "in.csv", "--rows", "3", "-o", "rows.csv", "--force"]
+    assert main([*arguments, *configured(folder, config)]) == 0
+    assert pd.read_csv("rows.csv")["ax_20Hz"].tolist() == pytest.approx([0.5] * 3, abs=0.01)
+    assert main([*arguments, *configured(folder, {**config, "rate_hz": 416})]) == 1
+    assert "--resample" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scale", ["samples", "features"])
+@pytest.mark.parametrize("power_cut", [False, True])
+def test_a_learned_board_replays_to_the_same_rows_and_alarms(folder, capsys, scale, power_cut):
+    config = {"channels": ["az"], "window": 8, "policy": "learn", "learn_s": 5, "scale": scale}
+    rig = Rig(config, noise(lambda index: 400 * (index > 1000)))
+    events_for(Board(rig), 6)
+    if power_cut:
+        rig.power_on()
+    with served(answers(rig), folder / "port") as port:
+        rig.read = lambda read=rig.read: b"".join(read() for _ in range(4))
+        assert main(["stream", "--port", port, "--rows", "300", *FILES]) == 0
+    live = [line for line in capsys.readouterr().err.splitlines() if "alarm" in line]
+    assert pd.read_csv("rows.csv").ready.all()
+    assert replayed(folder) == (folder / "rows.csv").read_bytes()
+    again = [line for line in capsys.readouterr().err.splitlines() if "alarm" in line]
+    assert live and [line.split("drift")[1] for line in live] == [
+        line.split("drift")[1] for line in again
+    ]
+
+
+def test_the_live_view_shows_learning_alarms_losses_and_a_missing_sensor():
+    config = {"channels": ["ax", "az"], "policy": "learn", "learn_s": 10}
+    board = Board(Rig(config, noise(lambda index: 400 * (index > 1200))))
+    capture, console = Capture(None, None, None), Console(width=80)
+
+    def screen_after(seconds):
+        capture.take(events_for(board, seconds))
+        with console.capture() as screen:
+            console.print(View(board, capture, None))
+        return screen.get()
+
+    assert "learning, 5 s to go" in screen_after(5.2)
+    assert "drift alarm, shifted up: az\n" in screen_after(20)
+    board.transport.chip.unplug(1000)
+    assert "sensor missing" in screen_after(0.9)
+    assert f"lost {screen_after(2) and board.losses['frames']} frames" in screen_after(0)
+
+
+def test_a_usb_board_is_found_again_under_another_name_and_no_other_is_opened(folder, monkeypatch):
+    def plugged(*ports):
+        found = [
+            SimpleNamespace(device=name, vid=1, pid=2, serial_number=number, location=location)
+            for name, number, location in ports
+        ]
+        monkeypatch.setattr("onnorm_host.link.serial_port.comports", lambda: found)
+
+    def saying(word):
+        return lambda asked: word * bool(asked)
+
+    def hears(port):
+        port.write(b"?")
+        heard = []
+        wait_for(lambda: heard.append(port.read()) or heard[-1])
+        return heard[-1]
+
+    with served(saying(b"1"), folder / "one") as one, served(saying(b"2"), folder / "two") as two:
+        one, two = os.path.realpath(one), os.path.realpath(two)
+        plugged((one, "ours", "1-1:1.2"))
+        port = SerialPort(one)
+        assert hears(port) == b"1"
+        port.close()
+        plugged((one, "another", "1-1:1.2"), (two, "ours", "1-4:1.0"))
+        with pytest.raises(OSError):
+            port.write(b"?")
+        plugged((one, "another", "1-1:1.2"), (two, "ours", "1-4:1.2"))
+        assert hears(port) == b"2"
+        port.close()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_recording_replays(folder, launch, number):
     process = launch("--simulate", *configured(folder, SMALL), *FILES)
@@ -220,6 +307,13 @@ def test_a_board_left_at_its_repl_is_started(folder):
             lambda asked: b"soft reboot\r\n" * (b"\x04" in asked) + b">>> " * bool(asked),
             "60",
             "does not run onnorm; run `onnorm flash`",
+        ),
+        (
+            lambda asked: (
+                b"soft reboot\r\nOSError: 5\r\n" * (b"\x04" in asked) + b">>> " * bool(asked)
+            ),
+            "60",
+            "does not run onnorm (OSError: 5); run",
         ),
     ],
 )

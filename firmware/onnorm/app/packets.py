@@ -1,4 +1,4 @@
-"""The wire format's constants, and the buffer in which packets wait. See docs/stream.md.
+"""The wire format's constants, and the buffer in which packets wait. See docs/protocol.md.
 
 A packet is little-endian 32-bit words, then any other bytes, then their CRC-32; all in SLIP
 framing (RFC 1055). The CRC is kept in two halves, since a board allocates integers of 31 bits.
@@ -130,12 +130,14 @@ class Outbox:
         self._state[0] = self._whole
         self._state[2] = self._state[3] = 0xFFFF
 
-    def put_text(self, text: bytes) -> None:
-        """Add bytes outside any packet, if there is room for all."""
+    def put_text(self, text: bytes) -> bool:
+        """Add bytes outside any packet. Returns whether there was room for them all."""
         end = self._whole + len(text)
-        if end < self._state[1]:
-            self._buffer[self._whole : end] = text
-            self._whole = self._state[0] = end
+        if end >= self._state[1]:
+            return False
+        self._buffer[self._whole : end] = text
+        self._whole = self._state[0] = end
+        return True
 
     def flush(self, pad: bool = True) -> None:
         """Hand the port as much as it takes without holding up the sampling."""

@@ -63,7 +63,7 @@ class Streamer:
         self._boot = self._run = int.from_bytes(os.urandom(3), "little")
         self._failure = b""
         self._since = clock.ticks_ms()  # the last status or failure
-        self._slept_us = self._idle = self._alarms = 0
+        self._slept_ms = self._idle = self._alarms = self._had_run = 0
 
     def step(self) -> None:
         try:
@@ -104,11 +104,11 @@ class Streamer:
         self._describe()
         self._greet(0)
         self._failure = b""
-        self._since = self.clock.ticks_ms()
+        self._since, self._slept_ms = self.clock.ticks_ms(), 0
         gc.collect()
 
     def _fail(self, error: Exception) -> None:
-        started = self.sampler and not self._failure
+        self._had_run = 1 if self.sampler and not self._failure else 0
         self.outbox.abandon()
         try:
             self.close()
@@ -118,17 +118,17 @@ class Streamer:
         if isinstance(error, MemoryError):
             text = "the config is too large for the board's RAM; flash one with a shorter window "
             text += "or fewer channels or features"
-        elif started:
+        elif self._had_run:
             text = "unexpected %s: %s" % (type(error).__name__, error)
         else:
             text = str(error) or type(error).__name__
         self._failure = text.encode()[:400] + b"\r\n"
         self._since = self.clock.ticks_ms()
         self._text = False
-        self._complain(1 if started else 0)
+        self._complain(0)
 
-    def _complain(self, started: int) -> None:
-        self._open(ERROR, started)
+    def _complain(self, token: int) -> None:
+        self._open(ERROR, token, self._had_run)
         self.outbox.put(self._failure, len(self._failure), 1)
 
     def _describe(self) -> None:
@@ -184,10 +184,7 @@ class Streamer:
         rows = sampler.step()
         count = sampler.count
         if self._text:
-            if sensor.lost:
-                outbox.put_text(b"\r\n")
-            for index in range(rows):
-                outbox.put_text(self._lines.line(index))
+            self._lines.write(outbox, rows, sensor.lost)
         else:
             if sensor.lost:
                 self._open(GAP, frame, sensor.lost, sensor.cause)
@@ -205,8 +202,8 @@ class Streamer:
             self._greet(0)
         waited = self._waited()
         if waited >= _STATUS_MS:
-            self._idle = min(1000, self._slept_us // waited)
-            self._slept_us = 0
+            self._idle = 1000 * self._slept_ms // waited
+            self._slept_ms = 0
             self._since = self.clock.ticks_ms()
         if waited >= _STATUS_MS or pipeline.status[0] != self._alarms:
             self._report()
@@ -234,7 +231,7 @@ class Streamer:
             self.outbox.put_text(b"\xc0")  # ends the text, as if it were a packet
         self._text = bool(self._lines) and not self._host
         if not sampler:
-            self._complain(0)
+            self._complain(token)
         elif command == PING:
             self._report()
         elif command == BYE:
@@ -255,13 +252,11 @@ class Streamer:
         return self.clock.ticks_diff(self.clock.ticks_ms(), self._since)
 
     def _sleep(self) -> None:
-        clock = self.clock
-        wait = self.sampler.due_ms() if self.sampler else PERIOD_MS
-        if wait:
-            began = clock.ticks_us()
-            clock.sleep_ms(wait)
-            if self.sampler:
-                self._slept_us += clock.ticks_diff(clock.ticks_us(), began)
+        wait = PERIOD_MS
+        if self.sampler:
+            wait = self.sampler.due_ms()
+            self._slept_ms += wait
+        self.clock.sleep_ms(wait)
 
 
 def open_streamer() -> Streamer:

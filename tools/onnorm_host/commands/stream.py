@@ -72,13 +72,17 @@ def run(args: Namespace) -> None:
         if watching:
             from rich.live import Live
 
-            live = stack.enter_context(Live(View(board, capture, labels), auto_refresh=False))
+            view = View(board, capture, labels)
+            live = Live(view, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
+            stack.enter_context(live)
         drawn = 0.0
         while not capture.done and not stopped():
             if labels:
                 for key in pressed():
                     labels.press(key)
                 if labels.current != capture.label:
+                    if capture.label and not watching:
+                        tell(f"label: {labels.current}")
                     capture.set_label(labels.current)
             capture.take(board.poll())
             if watching and time.monotonic() - drawn > 0.1:

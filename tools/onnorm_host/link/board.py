@@ -1,5 +1,6 @@
 """A live board: attaches to its stream, and stays attached through resets and replugging."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ from .. import notices
 from ..decoder import Decoder
 from ..errors import UserError
 from .session import Data, Event, Session, Start, mismatch
-from .wire import command
+from .wire import command, link_load
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 1.0, 16.0  # for an answer; the emulator needs the long ones
 _SILENCE_S = 3.0  # a board reports twice a second
@@ -46,10 +47,9 @@ class Board:
         self._asked = self._heard = transport.now()
         self._plugged, self._silent = True, False
         try:
-            if config is not None:  # look first: a board that is refused keeps its state
-                self._attach(Session())
-                self._check(config)
-            if config is None or record or relearn:
+            self._attach(Session())  # look first: a board that is refused keeps its state
+            self._check(config, record, relearn)
+            if record or relearn:
                 self._attach(Session(record, relearn))
         except BaseException:
             self.close()
@@ -62,12 +62,30 @@ class Board:
     status = property(lambda self: self.session.status)
     losses = property(lambda self: +self.session.losses)
 
-    def _check(self, config: Any) -> None:
-        if changed := mismatch(self.pipeline.config, configs.load(config).settings):
+    def _check(self, config: Any, record: bool, relearn: bool) -> None:
+        pipeline, ours = self.pipeline, self.pipeline.config
+        if config is not None and (changed := mismatch(ours, configs.load(config).settings)):
             raise UserError(
                 f"the board's config differs in {', '.join(changed)}; "
                 "install this one with `onnorm flash --config`"
             )
+        if relearn and ours["policy"] != "learn":
+            raise UserError('the board has no baseline to learn; flash "policy": "learn"')
+        if not record:
+            return
+        limit = self.info.get("link_bytes_per_s")
+        shape = pipeline.width, ours["hop"]
+        needed = link_load(*shape, pipeline.rate_hz, len(ours["channels"]))
+        if limit and needed > limit:
+            rate = pipeline.rate_hz / 2
+            while rate > 20 and link_load(*shape, rate, len(ours["channels"])) > limit:
+                rate /= 2
+            raise UserError(
+                f"a recording needs {needed:,.0f} bytes a second, and the board's link carries "
+                f"{limit:,}; flash a config with rate_hz {rate:.0f}, or fewer channels"
+            )
+        if ours["policy"] == "learn" and not (relearn or ours.get("constants")):
+            self.tell("the board was still learning; the recording starts that again")
 
     def _attach(self, session: Session) -> None:
         self.session = session
@@ -83,7 +101,9 @@ class Board:
                     transport.write(b"\x04")
                 restarted, deadline = True, transport.now() + transport.timeout
             elif restarted and b">>> " in text.partition(b"soft reboot")[2]:
-                raise UserError(f"{transport.name} does not run onnorm; run `onnorm flash`")
+                error = re.search(rb"\n(\w+Error\b[^\r\n]*)", text.partition(b"soft reboot")[2])
+                why = f" ({notices.printable(error[1].decode(errors='replace'))})" if error else ""
+                raise UserError(f"{transport.name} does not run onnorm{why}; run `onnorm flash`")
             elif transport.now() > deadline:
                 raise UserError(
                     f"no onnorm stream on {transport.name} after {transport.timeout:g} s; "

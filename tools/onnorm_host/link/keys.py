@@ -1,11 +1,13 @@
 """The keys that change a recording's label."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 HELP = "1-9 pick, space next, Enter type a new one"
+_FUNCTION_KEY = re.compile(r"\x1b[\[O][0-9;]*[@-~]")  # F5 sends digits, which would pick labels
 
 
 class Labels:
@@ -55,7 +57,7 @@ def keyboard() -> Iterator[Callable[[], str]]:
 
     def pressed() -> str:
         ready = select.select([stdin], [], [], 0)[0]
-        return os.read(stdin, 256).decode(errors="ignore") if ready else ""
+        return _FUNCTION_KEY.sub("", os.read(stdin, 256).decode(errors="ignore")) if ready else ""
 
     tty.setcbreak(stdin)
     try:

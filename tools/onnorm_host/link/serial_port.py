@@ -1,5 +1,6 @@
 """A serial port that opens itself again when its board comes back."""
 
+import errno
 import os
 import time
 from contextlib import suppress
@@ -12,9 +13,12 @@ from ..errors import UserError
 
 
 def _identities() -> dict[str, tuple[object, ...]]:
-    """What stays the same when a USB port comes back under another name."""
+    """What stays the same when a USB port comes back under another name, or in another socket.
+
+    The location ends in the interface's number, which tells CircuitPython's two ports apart.
+    """
     return {
-        port.device: (port.vid, port.pid, port.serial_number, port.location)
+        port.device: (port.vid, port.pid, port.serial_number, (port.location or "").split(":")[1:])
         for port in comports()
         if port.serial_number
     }
@@ -26,7 +30,11 @@ class SerialPort:
         device = os.path.realpath(self.name)
         emulated = device.startswith(("/dev/pts/", "/dev/ttys"))
         self.timeout = timeout or (90 if emulated else 10)
-        self._identity = _identities().get(device)
+        others = _identities()
+        self._identity = others.pop(self.name if os.name == "nt" else device, None)
+        self._twins = {
+            name for name in others if others[name] == self._identity
+        }  # one serial number
         self._port: serial.Serial | None = None
         try:
             self._open()
@@ -41,10 +49,19 @@ class SerialPort:
 
     def _open(self) -> serial.Serial:
         if self._port is None:
-            moved = self._identity and [n for n, i in _identities().items() if i == self._identity]
-            name = moved[0] if moved and self.name not in moved else self.name
-            self._port = serial.Serial(name, 115200, timeout=0.1, write_timeout=1, exclusive=True)
+            self._port = serial.Serial(
+                self._find(), 115200, timeout=0.1, write_timeout=1, exclusive=True
+            )
         return self._port
+
+    def _find(self) -> str:
+        """Where the board is now. Another device that has taken its name is left alone."""
+        if self._identity is None:
+            return self.name
+        for name, identity in _identities().items():
+            if identity == self._identity and name not in self._twins:
+                return name
+        raise OSError(errno.ENODEV, self.name)
 
     def read(self) -> bytes:
         try:

@@ -63,12 +63,12 @@ class Session:
         self.losses: Counter[str] = Counter()
         self.clipped: Counter[str] = Counter()  # samples by channel, during this session
         self.heard = 0  # sound packets
+        self._failure = ""  # the board's last words, until it runs again
         self.attached = False
         self.urgent = True  # a request is due at once, not when the last one has timed out
         self._token = ord("A") + random.randrange(26)
         self._boot = -1
         self._last = Packet(0, 0, -1, 0, 0, 0, 0, 0, 0, 0, b"")  # its counters include itself
-        self._failure = ""
 
     def request(self) -> bytes:
         """The command that asks to attach. Only the answer to the latest one counts."""
@@ -171,19 +171,18 @@ class Session:
 
     def _failed(self, packet: Packet) -> Iterator[str]:
         text = packet.body.decode(errors="replace").strip()
-        if not self.info and not packet.a:
+        # Only an answer is fresh: an error may have waited in the board since before it was mended.
+        if not self.info and packet.a == self._token and not packet.b:
             raise UserError("the board cannot start: " + printable(text))
         self.detach()
-        if text != self._failure:
-            self._failure = text
+        if self.info and text != self._failure:
             yield f"the board failed and will start again: {text}"
+        self._failure = text
 
     def _attach(self, packet: Packet) -> Iterator[Event]:
         info = json.loads(packet.body)
         pipeline = self._twin(info)
         if self.relearn:
-            if pipeline.config["policy"] != "learn":
-                raise UserError('the board has no baseline to learn; flash "policy": "learn"')
             self.relearn = False
             if self.record:
                 self.urgent = True

@@ -1,16 +1,21 @@
 """The board's own application, run in this process on the simulated sensor."""
 
+import math
 import time
 from typing import Any
+
+import numpy as np
 
 from onnorm.app.baseline import Memory, Store
 from onnorm.app.sampler import Sampler
 from onnorm.app.streamer import Streamer
 
 from .. import config as configs
-from ..emulator.pico import playback
+from ..deploy.budget import chip_setup
+from ..errors import UserError
 from ..recording.options import FileOptions
-from ..sim import Bus, Chip, Clock
+from ..recording.reader import Recording
+from ..sim import Bus, Chip, Clock, Playback
 
 
 class Cable:
@@ -37,11 +42,16 @@ class SimulatedBoard:
     timeout = 10.0
 
     def __init__(
-        self, config: dict[str, Any], source: Any = None, paced: bool = False, **settings: Any
+        self,
+        config: dict[str, Any],
+        source: Any = None,
+        paced: bool = False,
+        trim: int = 0,
+        **settings: Any,
     ) -> None:
         self.settings = {"format": 1, "board": {"name": "simulated"}, "config": config, **settings}
         self.clock = Clock()
-        self.chip = Chip(self.clock, source)
+        self.chip = Chip(self.clock, source, trim=trim)
         self.bus = Bus(self.chip)
         self.store = Store(Memory(bytearray(1 << 20)))
         self.cable = Cable()
@@ -76,6 +86,20 @@ class SimulatedBoard:
 
 def simulate(path: str, config: Any, options: FileOptions, paced: bool) -> SimulatedBoard:
     """A board with this config, whose sensor plays the file or, without one, generated motion."""
-    settings = configs.load(config).settings
+    if not path:
+        return SimulatedBoard(_for_the_sensor(configs.load(config).settings), None, paced)
+    recording = Recording(path, config, options)
+    settings, blocks = _for_the_sensor(recording.settings), list(recording.counts())
+    if not blocks:
+        raise UserError(f"{path} has no frames; play another file")
+    source = Playback(np.concatenate(blocks).ravel().data, settings["channels"])
+    # Trim the chip's oscillator to the file's rate, so that its frequencies read true.
+    step = 6667 / 2 ** round(math.log2(6667 / settings["rate_hz"]))
+    trim = round(((recording.rate_hz or step) / step - 1) / 0.0015)
+    return SimulatedBoard(settings, source, paced, min(max(trim, -128), 127))
+
+
+def _for_the_sensor(settings: configs.Settings) -> configs.Settings:
     configs.build(settings)
-    return SimulatedBoard(settings, playback(path, options) if path else None, paced)
+    chip_setup("lsm6dsox", settings)
+    return settings

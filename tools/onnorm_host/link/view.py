@@ -1,18 +1,22 @@
 """The live view: the newest row, channel by channel, under the board's state."""
 
 from rich import box
+from rich.bar import Bar
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
+from onnorm.scaling.monitor import KINDS
+
 from ..decoder import Decoder
-from ..notices import alarm_text, printable
+from ..notices import printable
 from ..units import unit
 from .board import Board
 from .capture import Capture
 from .keys import HELP, Labels
 
 _CELL = 11  # characters of a column
+_METER, _METER_SCORE = 16, 4  # characters of a meter, and the score at its ends
 
 
 def summary(board: Board) -> str:
@@ -24,6 +28,11 @@ def summary(board: Board) -> str:
     if clipped := board.session.clipped:
         parts.append("clipped " + ", ".join(f"{name} {n}" for name, n in clipped.items()))
     return "; ".join(parts)
+
+
+def _meter(score: float) -> Bar:
+    begin, end = sorted((_METER_SCORE, _METER_SCORE + score))
+    return Bar(2 * _METER_SCORE, begin, end, color="cyan")
 
 
 class View:
@@ -43,7 +52,6 @@ class View:
             (printable(f"{board.info['chip']} on {board.transport.name}"), "bold"),
             f"   {board.pipeline.rate_hz:g} Hz   window {config['window']}, hop {config['hop']}",
         )
-        yield self._table(options.max_width)
         state, good = self._state()
         trouble = summary(board)
         yield Text.assemble(
@@ -51,11 +59,13 @@ class View:
             f"   {self.capture.count} rows   board idle {board.status.idle:.0%}   ",
             (trouble, "" if trouble == "no losses" else "red"),
         )
-        for name, (kind, frame) in board.status.alarms.items():
-            if kind:
-                yield Text(alarm_text(name, kind, frame), "bold red")
+        alarms = board.status.alarms
+        for kind in sorted({kind for kind, _ in alarms.values()} - {0}):
+            names = ", ".join(name for name in alarms if alarms[name][0] == kind)
+            yield Text(f"drift alarm, {KINDS[kind]}: {names}", "bold red")
         if self.labels:
             yield self._labels(self.labels)
+        yield self._table(options)  # after the state, since a short terminal cuts the end off
         yield Text(f"Ctrl-C ends the {'recording' if self.capture.raw else 'stream'}", "dim")
 
     def _state(self) -> tuple[str, bool]:
@@ -72,17 +82,22 @@ class View:
             return "waiting for the first row", False
         return ("ready", True) if latest[1] else ("warming up", False)
 
-    def _table(self, width: int) -> Table:
+    def _table(self, options: ConsoleOptions) -> Table:
         config, latest = self.board.pipeline.config, self.capture.latest
         values = None if latest is None else self.decoder.values(latest[None])[0]
         features = list(dict.fromkeys(f for cells in self.cells.values() for f in cells))
-        shown = features[: max(1, (width - 4 - max(map(len, self.cells))) // _CELL - 1)]
+        room = options.max_width - 10 - max(map(len, self.cells))
+        shown = features[: max(1, room // _CELL)]
+        scores = config["scale"] != "none" and not options.ascii_only
+        metered = scores and room - len(shown) * _CELL > _METER + 2
         more = f"and {len(features) - len(shown)} more in the CSV" if shown != features else None
         table = Table(box=box.SIMPLE_HEAD, caption=more, caption_justify="left", padding=0)
         table.add_column()
         for feature in shown:
             table.add_column(Text(feature), justify="right", min_width=_CELL - 1)
         table.add_column(style="dim")
+        if metered:
+            table.add_column(Text(f"{shown[0]} ±{_METER_SCORE}"), justify="center", width=_METER)
         formats = self.board.pipeline.formats()[2:]
         for signal, cells in self.cells.items():
             numbers = [
@@ -90,7 +105,8 @@ class View:
             ]
             channels = [formats[index][2] for index in cells.values() if formats[index][2]]
             scale = unit(channels[0]) if channels else "" if config["scale"] == "none" else "score"
-            table.add_row(Text(signal, "bold"), *numbers, "  " + scale)
+            meter = [_meter(float(numbers[0] or 0))] if metered else []
+            table.add_row(Text(signal, "bold"), *numbers, f"  {scale} ", *meter)
         return table
 
     @staticmethod

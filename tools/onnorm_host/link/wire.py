@@ -1,4 +1,4 @@
-"""Bytes to packets, and commands to bytes. docs/stream.md has the format."""
+"""Bytes to packets, and commands to bytes. docs/protocol.md has the format."""
 
 import base64
 import re
