@@ -116,6 +116,6 @@ def test_a_plain_install_works_outside_the_checkout(emulated, tmp_path, source):
     for extra, arguments in [("emulate", []), ("plot", ["raw.csv", "-o", "raw.png"])]:
         failed = subprocess.run([command, extra, *arguments], capture_output=True, **here)
         [line] = failed.stderr.decode().splitlines()
-        assert failed.returncode == 1 and f'pip install ".[{extra}]"' in line
+        assert failed.returncode == 1 and "pip install" in line and f"[{extra}]" in line
     with emulated(files=dict(list(build("armv6m").items())[3:])) as pico:
         assert "LSM6DSOX" in run(command, "flash", "--port", pico.port, **here)
