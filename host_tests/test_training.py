@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference
-from onnorm import Pipeline
+from onnorm import Pipeline, state
+from onnorm_host import runs
 from onnorm_host.batch import replay_files
 from onnorm_host.cli import main
 from onnorm_host.recording.options import FileOptions
@@ -54,12 +55,24 @@ def files(tmp_path, monkeypatch):
     return ["0.csv", "1.csv", "2.csv"]
 
 
-@pytest.mark.parametrize("scale", ["samples", "none"])
-def test_rows_and_labels_are_those_of_replay(files, scale):
-    config = SMALL | {"scale": scale}
-    X, expected = read_frames(files, config), replay_files(files, config).filter(ready=1)
-    rows, labels = PipelineTransformer(config).fit(X).rows_and_labels(X.iloc[:, ::-1], X.label)
-    assert list(rows) == expected.columns[2:-2]
+@pytest.mark.parametrize("threaded", [0, runs.THREADED])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"scale": "none", "features": ["var", "spectrum"]},
+        {"scale": "features", "policy": "frozen"},
+        {"policy": "learn", "learn_s": 2},
+        {"derived": ["m = magnitude(ax, gx)"], "keep": ["m_*", "gx_max"]},
+    ],
+)
+def test_rows_and_labels_are_those_of_replay(files, monkeypatch, settings, threaded):
+    monkeypatch.setattr(runs, "THREADED", threaded)
+    X = read_frames(files, SMALL | settings)
+    transformer = PipelineTransformer(SMALL | settings).fit(X)
+    expected = replay_files(files, transformer.config_).filter(ready=1)
+    rows, labels = transformer.rows_and_labels(X.iloc[:, ::-1], X.label)
+    assert list(rows) == expected.columns[2:-2] and len(rows) > 100
     assert np.array_equal(rows, expected[:, 2:-2].to_numpy())
     assert labels.tolist() == expected["label"].to_list()
     assert X.frame[rows.index].tolist() == expected["frame"].to_list()
@@ -112,6 +125,14 @@ def test_frames_read_for_another_config_are_refused(files, other):
     X = read_frames(files, SMALL)
     with pytest.raises(ValueError, match=f"read for another {next(iter(other))}"):
         PipelineTransformer(SMALL | other).fit(X[X.file != files[0]])
+
+
+def test_a_transformer_fitted_under_other_kernels_is_refused(monkeypatch):
+    X = np.ones((20, 2))
+    transformer = PipelineTransformer(SMALL).fit(X)
+    monkeypatch.setattr(state, "NUMERIC_VERSION", state.NUMERIC_VERSION + 1)
+    with pytest.raises(ValueError, match="fingerprint"):
+        transformer.transform(X)
 
 
 def test_parallel_replay_gives_the_same_bytes_and_notices(files, tmp_path, capsys):

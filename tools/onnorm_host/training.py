@@ -1,20 +1,19 @@
 """The firmware's pipeline as a scikit-learn transformer."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from onnorm.pipeline import Pipeline
+
 from . import config as configs
-from .decoder import Decoder
 from .errors import UserError, require
 from .outputs import StrPath
-from .recording.events import Gap, Item, Label, Restart
+from .recording.events import Gap, Label, Restart
 from .recording.options import DEFAULTS, FileOptions
-from .runner import Runner
+from .runs import Run, joined, ready_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,12 +124,14 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         validation.check_consistent_length(X, y)
         rows, ends = self._transform(X, hold=False)
         return rows, pd.Series(
-            np.asarray(y)[_joined(ends)], rows.index, name=getattr(y, "name", None)
+            np.asarray(y)[joined(ends)], rows.index, name=getattr(y, "name", None)
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         validation.check_is_fitted(self)
-        return np.array(configs.build(self.config_, block=1).columns[2:], object)
+        # A model that was stored under other kernels must not run on these.
+        pipeline = Pipeline(self.config_, block=1, fingerprint=self.fingerprint_)
+        return np.array(pipeline.columns[2:], object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -163,7 +164,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
     def _named(self) -> bool:
         return hasattr(self, "feature_names_in_")
 
-    def _runs(self, X: Any, counts: np.ndarray) -> list["_Run"]:
+    def _runs(self, X: Any, counts: np.ndarray) -> list[Run]:
         facts = {
             name: np.asarray(X[name]) for name in _FACTS[:3] if name in getattr(X, "columns", ())
         }
@@ -183,7 +184,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
             rate = float(facts["rate_hz"][start]) if "rate_hz" in facts else np.nan
             jumps = np.flatnonzero(strides[start : stop - 1] > 1) + 1
             pieces = np.split(counts[start:stop], jumps)
-            runs.append(_Run(self.config_, None if np.isnan(rate) else rate, stop - start, pieces))
+            runs.append(Run(self.config_, None if np.isnan(rate) else rate, stop - start, pieces))
         return runs
 
     def _transform(self, X: Any, hold: bool) -> tuple["pd.DataFrame", list[range]]:
@@ -191,80 +192,14 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         names = self.get_feature_names_out()
         counts = self._counts(X, reset=False)
         runs = self._runs(X, counts)
-        values, ends = self._ready(runs, len(names))
+        values, ends = ready_rows(runs, self.output)
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(counts))
         if hold:
             newest = np.zeros(len(counts), np.intp)  # 0 stands for a row of zeros
-            newest[_joined(ends)] = np.arange(1, values.shape[1] + 1)
+            newest[joined(ends)] = np.arange(1, values.shape[1] + 1)
             for part in np.split(newest, np.cumsum([run.length for run in runs[:-1]], dtype=int)):
                 np.maximum.accumulate(part, out=part)
             values = np.pad(values, ((0, 0), (1, 0))).take(newest, axis=1)
         else:
-            index = index[_joined(ends)]
+            index = index[joined(ends)]
         return pd.DataFrame(values.T, index, names, copy=False), ends
-
-    def _ready(self, runs: list["_Run"], width: int) -> tuple[np.ndarray, list[range]]:
-        """The ready rows, transposed, and where they end in each unbroken stretch of frames."""
-        window, hop = self.config_["window"], self.config_["hop"]
-        most = sum(len(range(window - 1, len(piece), hop)) for run in runs for piece in run.pieces)
-        values = np.empty((width, most), np.int32 if self.output == "words" else np.float32)
-        ends, made, offset = [], 0, 0
-        work = _work(sum(run.length for run in runs))
-        # One block's rows are converted while the compiled kernels take the next.
-        with ThreadPoolExecutor(1) as converter:
-            converted: Future[Any] = converter.submit(int)
-            for run in runs:
-                runner = Runner(run.settings, run.rate_hz, work, block=run.length)
-                decoder = Decoder(runner.pipeline, physical=self.output == "physical")
-                convert = _copy_words if self.output == "words" else decoder.columns
-                for piece in run.pieces:
-                    first = made
-                    for block in runner.blocks(piece):
-                        words = runner.feed(block)
-                        words = words[bisect_left(words[:, 1], 1) :]  # warm-up's rows come first
-                        converted.result()
-                        out = values[:, made : made + len(words)]
-                        converted = converter.submit(convert, words, out)
-                        made += len(words)
-                    runner.pipeline.gap()
-                    every = range(offset + window - 1, offset + len(piece), hop)
-                    ends.append(every[len(every) - (made - first) :])
-                    offset += len(piece)
-            converted.result()
-        return values[:, :made], ends
-
-
-def _copy_words(words: np.ndarray, out: np.ndarray) -> None:
-    out[:] = words.T[2:]
-
-
-def _joined(ranges: list[range]) -> slice | np.ndarray:
-    """What indexes all of `ranges`. A slice, where one will do, copies nothing."""
-    if len(ranges) == 1:
-        return slice(ranges[0].start, ranges[0].stop, ranges[0].step)
-    return np.concatenate([np.arange(r.start, r.stop, r.step) for r in ranges])
-
-
-_frames_seen = 0
-
-
-def _work(frames: int) -> int:
-    """The frames of all calls so far: a search over many small folds also repays numba's start."""
-    global _frames_seen
-    _frames_seen += frames
-    return _frames_seen
-
-
-@dataclass
-class _Run:
-    """Frames that one pipeline takes, with a gap between each two pieces."""
-
-    settings: configs.Settings
-    rate_hz: float | None
-    length: int
-    pieces: list[np.ndarray]
-
-    def __iter__(self) -> Iterator[Item]:
-        for piece in self.pieces:
-            yield piece
-            yield Gap(0)

@@ -31,15 +31,28 @@ class Time:
 
 
 class Columns:
-    """`sensor` is "a" or "g" where something other than the header says what X, Y and Z are."""
+    """`wanted` are those of the config's `channels` that this table is to give.
 
-    def __init__(self, table: Table, options: FileOptions, sensor: str | None = None) -> None:
+    `sensor` is "a" or "g" where something other than the header says what X, Y and Z are.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        options: FileOptions,
+        channels: list[str],
+        wanted: list[str],
+        sensor: str | None = None,
+    ) -> None:
         self._table, self._sensor = table, sensor
         self._units = _stated_units(options.units)
         layout = table.layout
         self._names = [plain(name) for name in layout.names or [""] * layout.width]
         self._headings = [heading(name) for name in self._names]
-        self._roles = re.split(r"\s*,\s*|\s+", plain(options.columns)) if options.columns else []
+        # --columns gives either each channel's heading, or each column's role.
+        listed = plain(options.columns or "")
+        self._picked = self._pick(listed, channels, wanted) or self._pick(listed, wanted, wanted)
+        self._roles = re.split(r"\s*,\s*|\s+", listed) if listed and not self._picked else []
         if self._roles and not (
             len(self._roles) == layout.width or (layout.names and len(self._roles) < layout.width)
         ):
@@ -99,13 +112,27 @@ class Columns:
         found.sort(key=lambda i: self._meanings[i].name != "label")
         return next((i for i in found if i not in taken), None)
 
+    def _pick(self, listed: str, channels: list[str], wanted: list[str]) -> dict[str, int]:
+        """The wanted channels' columns, if `listed` is a heading for each of `channels`."""
+        headings = [text.strip() for text in listed.split(",")]
+        if not all(headings) or len(headings) != len(channels):
+            return {}
+        chosen = {name: headings[channels.index(name)] for name in wanted}
+        if any(self._names.count(text) != 1 for text in chosen.values()):
+            return {}
+        return {name: self._names.index(text) for name, text in chosen.items()}
+
     def _find(self, name: str, channels: list[str]) -> int:
         table = self._table
+        if self._picked:
+            return self._picked[name]
         if self._roles:
             found = [i for i, role in enumerate(self._roles) if role == plain(name)]
             if len(found) != 1:
                 raise UserError(
-                    f'--columns must name {name} once; name it, or set "channels" in the config'
+                    f"{table.path}: --columns finds no one column for {name}; list the headings of "
+                    f"{','.join(channels)} in that order, or say what each column holds, as in "
+                    'time,ax,_,ay, or set "channels" in the config'
                 )
             if self._headings[found[0]].is_time:
                 raise UserError(

@@ -39,7 +39,8 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--columns",
         metavar="NAMES",
-        help="what the columns hold, in order, such as time,ax,ay,az,_,label (_ skips one)",
+        help="each channel's heading, such as X,Y,Z; or what each column holds, such as "
+        "time,ax,ay,az,_,label (_ skips one)",
     )
     add("--units", metavar="ACCEL[,GYRO]", help="counts, g, mg or m/s2; counts, dps or rad/s")
     add("--rate", metavar="HZ", type=float, help="the file's sample rate")

@@ -33,7 +33,7 @@ class Source:
         sensor: str | None = None,
     ) -> None:
         self.table, self.names = table, names
-        columns = Columns(table, options, sensor)
+        columns = Columns(table, options, settings["channels"], names, sensor)
         self._channels = [columns.channel(name, settings) for name in names]
         taken = {channel.column for channel in self._channels}
         self._time, self.label = columns.time(taken), columns.label(taken)

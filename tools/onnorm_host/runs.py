@@ -1,0 +1,96 @@
+"""Frames in memory through the pipeline, with a thread for each group of channels."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+from onnorm.scaling import constants
+
+from . import config as configs
+from .decoder import Decoder
+from .recording.events import Gap, Item
+from .runner import Runner
+
+THREADED = 100_000  # frames, from which threads repay their start
+
+_frames_seen = 0  # by all calls, since a search over many small folds also repays numba's start
+
+
+@dataclass
+class Run:
+    """Frames that one pipeline takes, with a gap between each two pieces."""
+
+    settings: configs.Settings
+    rate_hz: float | None
+    length: int
+    pieces: list[np.ndarray]
+
+    def __iter__(self) -> Iterator[Item]:
+        for piece in self.pieces:
+            yield piece
+            yield Gap(0)
+
+
+def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
+    """The ready rows as [columns, rows], and for each piece the positions of their last frames."""
+    global _frames_seen
+    settings, frames = runs[0].settings, sum(run.length for run in runs)
+    _frames_seen += frames
+    window, hop = settings["window"], settings["hop"]
+    most = sum(len(range(window - 1, len(piece), hop)) for run in runs for piece in run.pieces)
+    width = len(configs.build(settings, block=1).columns) - 2
+    values = np.empty((width, most), np.int32 if output == "words" else np.float32)
+
+    channels = len(settings["channels"])
+    apart = frames >= THREADED and not settings["derived"] and settings["keep"] == ["*"]
+    threads = min(channels, joblib.cpu_count()) if apart else 1
+    groups = [slice(channels * i // threads, channels * (i + 1) // threads) for i in range(threads)]
+
+    def fill(group: slice) -> list[range]:
+        out = values[width * group.start // channels : width * group.stop // channels]
+        return _fill(out, runs, group, output)
+
+    if threads == 1:
+        ends = fill(groups[0])
+    else:
+        Runner(settings, work=_frames_seen, block=1)  # so that the kernels are loaded only once
+        with ThreadPoolExecutor(threads) as pool:
+            ends, *_ = pool.map(fill, groups)
+    return values[:, : sum(map(len, ends))], ends
+
+
+def joined(ranges: list[range]) -> slice | np.ndarray:
+    """What indexes all of `ranges`. A slice, where one will do, copies nothing."""
+    if len(ranges) == 1:
+        return slice(ranges[0].start, ranges[0].stop, ranges[0].step)
+    return np.concatenate([np.arange(r.start, r.stop, r.step) for r in ranges])
+
+
+def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[range]:
+    """Write the columns of one group of channels."""
+    settings = runs[0].settings | {"channels": runs[0].settings["channels"][group]}
+    if "constants" in settings:
+        settings["constants"] = {n: settings["constants"][n] for n in constants.watched(settings)}
+    ends, made, offset = [], 0, 0
+    for run in runs:
+        runner = Runner(settings, run.rate_hz, _frames_seen, block=run.length)
+        decoder = Decoder(runner.pipeline, physical=output == "physical")
+        for piece in run.pieces:
+            first = made
+            for block in runner.blocks(piece[:, group]):
+                words = runner.feed(block)
+                words = words[bisect_left(words[:, 1], 1) :]  # warm-up's rows come first
+                if output == "words":
+                    out[:, made : made + len(words)] = words.T[2:]
+                else:
+                    decoder.columns(words, out[:, made : made + len(words)])
+                made += len(words)
+            runner.pipeline.gap()
+            every = range(offset + settings["window"] - 1, offset + len(piece), settings["hop"])
+            ends.append(every[len(every) - (made - first) :])
+            offset += len(piece)
+    return ends
