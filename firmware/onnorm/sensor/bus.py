@@ -28,11 +28,17 @@ def bad_pins(board: "dict[str, Any]", error: Exception) -> SensorError:
 
 class MachineBus:
     def __init__(self, board: "dict[str, Any]") -> None:
-        self._board = board
+        self._board, self._pair = board, bytearray(2)
         try:
             self._open()
         except ValueError as error:
             raise bad_pins(board, error)
+
+    def writeto_mem(self, address: int, register: int, data: "Any") -> None:
+        """Write one register. MicroPython's own method of this name allocates."""
+        self._pair[0], self._pair[1] = register, data[0]
+        if self._writeto(address, self._pair) != 2:
+            raise OSError("no ACK")
 
     def recover(self) -> None:
         from machine import Pin
@@ -49,4 +55,4 @@ class MachineBus:
         board = self._board
         i2c = I2C(board["i2c"], sda=Pin(board["sda"]), scl=Pin(board["scl"]), freq=board["i2c_hz"])
         self.readfrom_mem_into = i2c.readfrom_mem_into
-        self.writeto_mem = i2c.writeto_mem
+        self._writeto = i2c.writeto
