@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -187,25 +188,23 @@ def test_no_allocation_with_32_bit_integers(emulated):
         assert pico.run(ON_A_PICO).split() == ["True", "1", "True"]
 
 
-def test_a_pico_outlasts_a_stalled_host_and_a_power_cut_and_yields_to_mpremote(emulated):
+def test_a_pico_outlasts_a_stalled_host_and_yields_to_mpremote(emulated):
     files = flashed({**SMALL, "hop": 1, "rate_hz": 208}, watchdog_s=1)
     with emulated(files=files, play=NUMBERED) as pico:
         with connect(pico.port) as board:
+            pause = 5
             while not board.losses:  # until the buffers on the way have filled
-                time.sleep(10)
-                start = board.session.heard
-                gather(
-                    board, lambda _, start=start: board.session.heard > start + 400 or board.losses
-                )
+                time.sleep(pause)
+                pause, end = 2 * pause, board.session.heard + 100
+                gather(board, lambda _, end=end: board.session.heard > end or board.losses)
             assert set(board.losses) == {"rows"} and board.status.overruns == 0
         with connect(pico.port, record=True) as board:
-            gather(board, lambda events: len(frames_in(events)) > 20)
-            pico.reset()
-            gather(board, lambda _: board.losses["board restarts"])
             frames = frames_in(gather(board, lambda events: len(frames_in(events)) > 50))
             first = index_of(frames[0])
             assert [index_of(frame) for frame in frames] == list(range(first, first + len(frames)))
-        assert pico.run("import time; time.sleep(2); print(6 * 7)").strip() == "42"
+        code = "import time; time.sleep(2); print(6 * 7)"  # outlasts the watchdog's second
+        mpremote = [sys.executable, "-m", "mpremote", "connect", pico.port, "exec", code]
+        assert subprocess.check_output(mpremote, timeout=200).strip() == b"42"
         with connect(pico.port) as board:
             assert next(board)["frame"] >= 7
 

@@ -5,6 +5,7 @@ framing (RFC 1055). The CRC is kept in two halves, since a board allocates integ
 """
 
 from array import array
+from binascii import crc32
 
 from .._viper import micropython, ptr8, ptr16, ptr32
 
@@ -25,24 +26,10 @@ def octets(words: "Any") -> "Any":
 
 
 @micropython.viper
-def _tabulate(table: ptr16):
-    """The CRC-32 of each byte: low halves at 0 to 255, high halves at 256 to 511."""
-    low = 0
-    for byte in range(256):
-        low = byte
-        high = 0
-        for _ in range(8):
-            odd = low & 1
-            low = ((low >> 1) | ((high & 1) << 15)) ^ (odd * 0x8320)
-            high = (high >> 1) ^ (odd * 0xEDB8)
-        table[byte] = low
-        table[byte + 256] = high
-
-
-@micropython.viper
 def _put(out: ptr8, state: ptr32, table: ptr16, source: ptr8, count: int, last: int) -> int:
     """Append `count` bytes, escaped; if `last`, the CRC and the closing END too.
 
+    table: what a byte's low and high nibble add to the CRC, as 32 low halves and 32 high ones.
     state: where to write, the limit, and the CRC's low and high half. Nothing is written more
     than two bytes past the limit; returns 0 if that was reached.
     """
@@ -55,9 +42,10 @@ def _put(out: ptr8, state: ptr32, table: ptr16, source: ptr8, count: int, last: 
     while index < end and at < limit:
         if index < count:
             byte = source[index]
-            entry = (low ^ byte) & 255
-            low = table[entry] ^ (low >> 8) ^ ((high & 255) << 8)
-            high = table[entry + 256] ^ (high >> 8)
+            first = (low ^ byte) & 15
+            second = (low ^ byte) >> 4 & 15 | 16
+            low = table[first] ^ table[second] ^ (low >> 8) ^ ((high & 255) << 8)
+            high = table[first + 32] ^ table[second + 32] ^ (high >> 8)
         else:
             byte = (low & 255) ^ 255
             low = (low >> 8) | ((high & 255) << 8)
@@ -101,8 +89,8 @@ class Outbox:
 
     def __init__(self, port: "Any") -> None:
         self.port = port
-        self._table = array("H", bytearray(1024))
-        _tabulate(self._table)
+        terms = [crc32(bytes([n << by])) ^ crc32(b"\0") for by in (0, 4) for n in range(16)]
+        self._table = array("H", [term >> by & 0xFFFF for by in (0, 16) for term in terms])
         self._buffer = bytearray(0)
         self._state = array("i", (0, 0, 0xFFFF, 0xFFFF))
         self._sent = self._whole = 0  # how far the port has taken, and whole packets reach

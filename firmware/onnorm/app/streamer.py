@@ -148,7 +148,7 @@ class Streamer:
             }
         ).encode()
         step = (12 if self._lines else 4) * len(pipeline.rows) + 2 * len(sampler.frames)
-        self.outbox.reserve(1024 + len(self._info) + 4 * len(pipeline.alarms) + 2 * step)
+        self.outbox.reserve(512 + len(self._info) + 4 * len(pipeline.alarms) + 2 * step)
 
     def _open(self, kind: int, a: int, b: int = 0, c: int = 0) -> None:
         """Begin a packet with the header and three words."""

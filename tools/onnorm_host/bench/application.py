@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import serial
 
 from onnorm.presets import PRESETS
+from onnorm.sensor.chips import STEPS_HZ, Setup
 from onnorm.settings import resolve
 
 from ..deploy import boards, build
-from ..deploy.files import MAIN, SETTINGS
+from ..deploy.files import BOOT, MAIN, SETTINGS, adafruit_driver
 from ..emulator import Pico
 from ..errors import UserError
 from ..link import connect
@@ -22,7 +23,9 @@ from ..recording.raw import RawWriter
 from ..rows import RowsWriter
 
 STANDARD = {"window": 128, "hop": 128, "features": ["min", "max", "13Hz", "26Hz", "39Hz"]}
-RATES = (1666, 833, 416, 208, 104)
+TOP_HZ = 1667  # the most that I2C at 400 kHz carries on six axes
+MICROPYTHON, CIRCUITPYTHON = "micropython", "circuitpython"
+_PATIENCE_S = 900  # emulated CircuitPython takes minutes to compile the package
 
 # A frame that just misses one read waits for the next, so the longest delay of a row runs from
 # the start of the step before its own until its last byte is with USB.
@@ -32,8 +35,8 @@ gc.collect()
 before = gc.mem_alloc()
 from onnorm.app.streamer import open_streamer
 streamer = open_streamer()
-streamer.step()
-streamer.step()
+while not streamer.words[2]:
+    streamer.step()
 started = time.ticks_ms()
 gc.collect()
 ram = gc.mem_alloc() - before
@@ -58,34 +61,48 @@ class Run(NamedTuple):
     idle: float
 
 
-def _pico(config: dict[str, Any], program: str | bytes = MAIN) -> Pico:
+def _pico(config: dict[str, Any], program: str | bytes = MAIN, runtime: str = MICROPYTHON) -> Pico:
     settings = {"format": 1, "board": boards.load("pico"), "config": resolve(config)}
-    return Pico(files={**build("armv6m"), SETTINGS: json.dumps(settings), "main.py": program})
+    files: dict[str, str | bytes] = {SETTINGS: json.dumps(settings), "main.py": program}
+    if runtime == MICROPYTHON:
+        return Pico(files={**files, **build("armv6m")})
+    return Pico(runtime, files={**files, **build(None), **adafruit_driver(), "boot.py": BOOT})
 
 
-def sustain(config: dict[str, Any], seconds: float, record: bool = False) -> Run:
+def sustain(
+    config: dict[str, Any], seconds: float, record: bool = False, runtime: str = MICROPYTHON
+) -> Run:
     """Stream for so much of the board's time, or until something is lost."""
-    with _pico(config) as pico, connect(pico.port, record=record) as board:
+    with (
+        _pico(config, runtime=runtime) as pico,
+        connect(pico.port, timeout=_PATIENCE_S, record=record) as board,
+    ):
         rate, idle = board.pipeline.rate_hz, {}
         while board.status.frame < seconds * rate and not board.losses:
             board.poll()
-            if board.status.frame > rate:  # once windows are full
-                idle[board.status.frame] = board.status.idle
+            if board.status.frame > max(rate / 2, 2 * board.pipeline.config["window"]):
+                idle[board.status.frame] = board.status.idle  # once windows are full
         return Run(rate, not board.losses, sum(idle.values()) / max(1, len(idle)))
 
 
-def highest(preset: str) -> Run:
-    """The fastest step of the sensor that a preset holds for 4 s, with time left to sleep."""
-    for rate in RATES:
-        result = sustain({"preset": preset, "rate_hz": rate}, 4)
-        if result.lossless and result.idle > 0:
-            return result
+def highest(preset: str, runtime: str = MICROPYTHON, most_hz: float = 6667) -> Run:
+    """The fastest step of the sensor that a preset holds for 4 s, with time left to sleep.
+
+    Without that time, the FIFO may only be hiding a backlog.
+    """
+    config = {"preset": preset, "learn_s": 1.5}  # so that learning and watching are both timed
+    most_hz = min(most_hz, 400_000 / 9 / Setup("lsm6dsox", resolve(config)).frame_bytes)
+    for rate in reversed(STEPS_HZ):
+        if rate <= most_hz:
+            result = sustain({**config, "rate_hz": rate}, 4, runtime=runtime)
+            if result.lossless and result.idle >= 0.01:
+                return result
     raise UserError(f"{preset} holds no rate on the emulated Pico; report this")
 
 
 def footprint() -> tuple[int, int, int]:
-    """At the default config: ms from reset to sampling, bytes of RAM, and a row's delay in us."""
-    with _pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=300) as port:
+    """At the default config: ms from reset to the first frame, bytes of RAM, a row's delay in us."""
+    with _pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=_PATIENCE_S) as port:
         port.read_until(b"\nmeasured")
         started, ram, delay = map(int, port.readline().split())
     return started, ram, delay
@@ -110,23 +127,27 @@ def decoding(config: dict[str, Any], seconds: float = 4) -> float:
         return (board.now() - start) / (time.process_time() - began)
 
 
+def _verdict(lossless: bool, idle: float) -> str:
+    return f"no loss in 10 s, idle {idle:.0%}" if lossless else "LOSSES"
+
+
 def run() -> None:
     print("The application on the emulated Pico, I2C at 400 kHz")
     started, ram, delay = footprint()
-    print(f"  default config: sampling {started} ms after reset, {ram} bytes of RAM with code")
+    print(f"  default config: first frame {started} ms after reset, {ram} bytes of RAM with code")
     print(f"  default config: a row leaves within {delay / 1000:.1f} ms of its last sample")
-    print(f"  default config: idle {sustain({}, 4).idle:.0%}")
+    print(f"  default config: idle {sustain({}, 5).idle:.0%}")
     for record, what in ((False, "rows"), (True, "rows and raw frames")):
-        rate, lossless, idle = sustain({**STANDARD, "rate_hz": RATES[0]}, 10, record)
-        verdict = "no loss in 10 s" if lossless else "LOSSES"
-        print(f"  Standard at {rate:g} Hz, {what}: {verdict}, idle {idle:.0%}")
+        rate, lossless, idle = sustain({**STANDARD, "rate_hz": TOP_HZ}, 10, record)
+        print(f"  Standard at {rate:g} Hz, {what}: {_verdict(lossless, idle)}")
     for preset in PRESETS:
         rate, _, idle = highest(preset)
         print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
+    print("The same under CircuitPython")
+    rate, lossless, idle = sustain({}, 10, True, CIRCUITPYTHON)
+    print(f"  default config at {rate:g} Hz, rows and raw frames: {_verdict(lossless, idle)}")
+    rate, _, idle = highest("motion", CIRCUITPYTHON, 833)
+    print(f"  motion: holds {rate:g} Hz, idle {idle:.0%}")
     print("This host, decoding a recording at 1,667 Hz and writing both files")
     for name, config in (("Standard", STANDARD), ("default features at hop 1", {"hop": 1})):
-        print(f"  {name}: {decoding({**config, 'rate_hz': RATES[0]}):.0f} times the board's rate")
-
-
-if __name__ == "__main__":
-    run()
+        print(f"  {name}: {decoding({**config, 'rate_hz': TOP_HZ}):.0f} times the board's rate")
