@@ -101,7 +101,7 @@ def highest(preset: str, runtime: str = MICROPYTHON, most_hz: float = 6667) -> R
 
 
 def footprint() -> tuple[int, int, int]:
-    """At the default config: ms from reset to the first frame, bytes of RAM, a row's delay in us."""
+    """At the default config: ms from reset to a first frame, bytes of RAM, a row's delay in us."""
     with _pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=_PATIENCE_S) as port:
         port.read_until(b"\nmeasured")
         started, ram, delay = map(int, port.readline().split())
