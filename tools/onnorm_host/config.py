@@ -113,7 +113,8 @@ def _checked(written: Settings, name: str) -> Config:
     written = dict(written)
     version, fingerprint = written.pop("version", VERSION), written.pop("fingerprint", None)
     if version != VERSION:
-        raise UserError(f"{name} has version {version!r}, not {VERSION}; update onnorm")
+        step = "update onnorm" if isinstance(version, int) else "write it as a plain number"
+        raise UserError(f"{name} has version {version!r}, not {VERSION}; {step}")
     try:
         settings = resolve(written)
     except ValueError as error:
