@@ -1,9 +1,11 @@
 """The board's application and the host's reader, joined by a simulated cable."""
 
 import asyncio
-import base64
 import random
+import runpy
+import sys
 from array import array
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,12 +59,28 @@ def test_the_boards_packets_are_slip_with_zlibs_crc():
         cable.up.clear()
 
 
-def test_packets_printed_as_base64_are_read():
-    packet = encode(2, 7, 9, *range(6), body=b"\xc0\n")
-    line = b"#b64 " + base64.b64encode(b"\xc0" + packet) + b"\r\n"
-    splitter = Splitter()
-    found = [packet for byte in line * 2 for packet in splitter.feed(bytes([byte]))]
-    assert found == [(1, 2, 7, 9, *range(6), b"\xc0\n")] * 2
+def test_a_circuitpython_board_without_native_usb_streams_as_text(monkeypatch, capsys):
+    typed = []
+
+    class Runtime:
+        serial_bytes_available = property(lambda _: len(typed))
+
+    monkeypatch.setitem(sys.modules, "supervisor", SimpleNamespace(runtime=Runtime()))
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(read=lambda _: typed.pop(0)))
+    rig = Rig()
+    rig.cable = runpy.run_module("onnorm.app.circuitpython")["open_port"](rig.clock)
+    rig.power_on()
+    printed = bytearray()
+
+    def read():  # a console turns LF into CRLF, and a host gets its lines in pieces
+        rig.streamer.step()
+        printed.extend(capsys.readouterr().out.replace("\n", "\r\n").encode("ascii"))
+        piece, printed[:150] = bytes(printed[:150]), b""
+        return piece
+
+    rig.read, rig.write = read, lambda data: typed.extend(data.decode())
+    board = Board(rig, tell=pytest.fail)
+    assert set(np.diff([next(board)["frame"] for _ in range(30)])) == {3}
 
 
 def test_a_later_stream_version_is_named():

@@ -12,6 +12,7 @@ import serial
 from link_support import SMALL, frame_at, index_of, told
 from onnorm.settings import resolve
 from onnorm_host.deploy import build
+from onnorm_host.deploy.files import BOOT, adafruit_driver
 from onnorm_host.errors import UserError
 from onnorm_host.link import connect
 from onnorm_host.link.session import Data, Gap, Session, Start
@@ -139,11 +140,11 @@ def test_a_program_takes_rows_under_micropythons_asyncio():
     assert turns[-1] > turns[0]
 
 
-def flashed(config, **settings):
+def flashed(config, arch="armv6m", **settings):
     board = {"name": "pico", "i2c": 0, "sda": 4, "scl": 5, "i2c_hz": 400000}
     settings = {"format": 1, "board": board, "config": resolve(config), **settings}
     program = "from onnorm.app import main; main()"
-    return {**build("armv6m"), "onnorm.json": json.dumps(settings), "main.py": program}
+    return {**build(arch), "onnorm.json": json.dumps(settings), "main.py": program}
 
 
 def gather(board, enough):
@@ -233,6 +234,20 @@ def test_a_pico_keeps_its_baseline_through_a_watchdog_reset_and_a_power_cut(emul
         pico.reset()
         gather(board, lambda _: board.losses["board restarts"] == 2)
         assert board.pipeline.config["constants"] == learned and next(board)["ready"]
+
+
+@pytest.mark.soak
+def test_circuitpython_keeps_its_baseline_and_stops_its_watchdog_for_ctrl_c(emulated):
+    config = {**SMALL, "channels": ["az"], "policy": "learn", "learn_s": 1}
+    files = {**flashed(config, None, watchdog_s=2), **adafruit_driver(), "boot.py": BOOT}
+    with emulated("circuitpython", files=files) as pico:
+        with connect(pico.port, timeout=600) as board:
+            gather(board, lambda _: board.info["note"] == "the baseline is learned and stored")
+            learned = board.info["config"]["constants"]
+            pico.reset()
+            gather(board, lambda _: board.losses["board restarts"])
+            assert board.pipeline.config["constants"] == learned
+        assert pico.run("import time; time.sleep(3); print(6 * 7)", fresh=False).strip() == "42"
 
 
 def test_a_pico_in_text_mode_prints_numbers(emulated):
