@@ -93,7 +93,7 @@ def advance(
                 updated.append((new_mean, rest - (new_mean - mean), new, step - (new - spread)))
                 if out is not None:
                     scores.append(left / (new if absolute else sqrt(new)) if new else left)
-                i += 1
+                i += 1  # noqa: SIM113 (enumerate would cost more than a narrow row)
             columns = updated
             if out is not None:
                 out.append(scores)

@@ -90,7 +90,7 @@ def _scaled(columns: "list[Any]", rows: "Rows", absolute: bool) -> "Rows":
                 if d - d:  # NaN, unless d is finite
                     raise ValueError(NOT_FINITE % row[i])
                 scores.append(d / (spread if absolute else sqrt(spread)) if spread else d)
-                i += 1
+                i += 1  # noqa: SIM113 (enumerate would cost more than a narrow row)
             out.append(scores)
     except TypeError as error:
         raise ValueError(NOT_ROWS % error)
@@ -112,7 +112,7 @@ class OnlineScaler:
         self._width = -1  # until the first row
         self._chosen: list[int] | None = None
         self._names: list[Any] | None = None  # the first data frame's columns
-        self._direct: type | None = None  # list, once such an X needs no preparing
+        self._direct: Any = None  # list, once such an X needs no preparing
 
     def fit(self, X: "Any", y: "Any" = None, sample_weight: "Any" = None) -> "OnlineScaler":
         """Start afresh from `X`. A row weighs its weight times (1 - forget) ** age."""

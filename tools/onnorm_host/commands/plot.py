@@ -12,6 +12,10 @@ from ..recording.options import FileOptions, add_file_arguments
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a recording")
+    add_options(parser)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
     config.add_config_argument(parser)
     add_picture_arguments(parser)
     parser.add_argument("--show", metavar="A,B", default="", help="signals to draw (default: all)")

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ..notices import printable
 from .gather import Rows, Stretch, Survey
+from .output import new_figure
+from .traces import Trace
 
 _STYLE: Any = {"font.size": 8, "axes.titlesize": 9, "text.parse_math": False}
 _INK, _SCALER = "#1f4e79", "#e08214"
@@ -20,9 +21,11 @@ _SHADES: dict[str, dict[str, Any]] = {
     "warm-up": {"facecolor": "0.87"},
     "learning": {"facecolor": "#e0eedd"},
     "frames lost": {"facecolor": "white", "edgecolor": "0.55", "hatch": "////", "linewidth": 0.5},
-    "drift alarm": {"facecolor": "#f9cfcf"},
+    "drift alarm": {"facecolor": "#f9cfcf", "edgecolor": "#f9cfcf", "linewidth": 1},
 }
 _MOST_LABELS = 20
+_COLOURS = 2, 4, 9, 5, 6, 8, 7, 3, 0, 1  # for labels: those with another meaning come last
+_LIMIT = 16  # of a score
 
 
 def draw(survey: Survey) -> Figure:
@@ -41,12 +44,28 @@ def _title(survey: Survey) -> str:
     return f"{printable(survey.recording.path.name)}\n{', '.join(facts)}"
 
 
+def _range_texts(low: float, high: float) -> list[str]:
+    """Both ends, with the fewest digits that tell them apart."""
+    size = max(abs(low), abs(high))
+    places = 2 - int(np.floor(np.log10(min(high - low or size, size) or 1)))
+    return [np.format_float_positional(round(x, places) + 0.0, trim="-") for x in (low, high)]
+
+
+def _explain(axes: Any, text: str) -> None:
+    """Say why a panel is empty."""
+    box = {"facecolor": "white", "edgecolor": "none"}
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", bbox=box)
+
+
 class _Picture:
     def __init__(self, survey: Survey) -> None:
         self.survey, settings = survey, survey.settings
         self.legend: dict[str, Any] = {}
+        self.source = "scores" if settings["scale"] == "samples" else "signal"
         seconds = (survey.end - survey.span.start) / survey.rate
-        unit, per = ("s", 1) if seconds < 900 else ("min", 60) if seconds < 4e4 else ("h", 3600)
+        self.unit, per = (
+            ("s", 1) if seconds < 900 else ("min", 60) if seconds < 4e4 else ("h", 3600)
+        )
         self.tick = 1 / survey.rate / per  # the length of a frame on the time axis
 
         lanes = max(len(self._columns(signal)) for signal in survey.signals)
@@ -57,13 +76,17 @@ class _Picture:
             panels.append((self._features, 0.3 + 0.36 * lanes))
         if lanes and settings["scale"] == "features":
             panels.append((self._feature_scores, 0.3 + 0.36 * lanes))
+        if survey.features.bins.trace.names:
+            panels.append((self._spectrum, 1.6))
+            if settings["scale"] == "features":
+                panels.append((self._spectrum_scores, 1.6))
         panels.append((self._spectrogram, 1.4))
 
         count = len(survey.signals)
         across = 2 if count == 4 else min(count, 3)
         heights = [height for _, height in panels] * -(-count // across)
         size = max(5.8 * across, 10), 1 + sum(heights) + 0.25 * len(heights)
-        self.figure = Figure(size, layout="constrained")
+        self.figure = new_figure(*size)
         self.figure.suptitle(_title(survey), fontsize=11)
         grid = self.figure.add_gridspec(len(heights), across, height_ratios=heights)
         for index, signal in enumerate(survey.signals):
@@ -75,10 +98,10 @@ class _Picture:
                 panel(axes, signal)
                 self._breaks(axes)
             axes.tick_params(labelbottom=True)
-            axes.set_xlabel(f"time ({unit})")
+            axes.set_xlabel(f"time ({self.unit})")
         if self.legend:
             handles, texts = list(self.legend.values()), list(self.legend)
-            place = {"loc": "outside lower center", "ncols": 5 if across == 1 else 8}
+            place: Any = {"loc": "outside lower center", "ncols": 5 if across == 1 else 8}
             self.figure.legend(handles, texts, frameon=False, fontsize=9, **place)
 
     def _columns(self, signal: str) -> list[str]:
@@ -102,7 +125,7 @@ class _Picture:
         if alarms:
             first, name = min(alarms, key=lambda pair: pair[0].start)
             more = f", and {len(alarms) - 1} more" * (len(alarms) > 1)
-            text = f"{name} {first.text} at {first.start / survey.rate:.1f} s{more}"
+            text = f"{name} {first.text} at {first.start * self.tick:.1f} {self.unit}{more}"
             axes.set_title(text, loc="right", color="firebrick")
 
     def _scores(self, axes: Any, signal: str) -> None:
@@ -110,13 +133,17 @@ class _Picture:
         axes.axhline(0, color="0.6", linewidth=0.5)
         self._curve(axes, rows, f"{signal}_sample")
         reach = max(3, *map(abs, axes.get_ylim()))
+        if reach > _LIMIT:
+            reach = 1.2 * _LIMIT
+            for limit in (-_LIMIT, _LIMIT):
+                line = axes.axhline(limit, color="0.4", linewidth=0.6, linestyle="--")
+            self.legend[f"scores stop at ±{_LIMIT}"] = line
         axes.set(ylim=(-reach, reach), ylabel="score")
         axes.set_title("score of each sample", loc="left")
         self._waiting(axes, rows)
 
     def _features(self, axes: Any, signal: str) -> None:
-        of = "scores" if self.survey.settings["scale"] == "samples" else "signal"
-        axes.set_title(f"features of the {of}", loc="left")
+        axes.set_title(f"features of the {self.source}", loc="left")
         self._lanes(axes, self.survey.features, signal, False)
 
     def _feature_scores(self, axes: Any, signal: str) -> None:
@@ -125,17 +152,20 @@ class _Picture:
 
     def _lanes(self, axes: Any, rows: Rows, signal: str, scores: bool) -> None:
         """A strip for each column, with its name on the left and its range on the right."""
-        names, ranges = self._columns(signal)[::-1], []
+        names = self._columns(signal)[::-1]
+        ticks: dict[float, str] = {}
         for lane, name in enumerate(names):
             values = rows.trace.column(name)[1:]
             low, high = (np.nanmin(values), np.nanmax(values)) if values.size else (0, 0)
             factor, unit = rows.units[name]
-            text = f"{low * factor:.4g} to\n{high * factor:.4g} {unit}"
-            ranges.append(text.strip() if values.size else "no row")
             if scores:  # so that healthy noise looks small
-                low, high = min(low, -4), max(high, 4)
+                low, high = min(np.floor(low), -4), max(np.ceil(high), 4)
                 alarms = self.survey.alarms.get(name, [])
                 self._shade(axes, alarms, "drift alarm", lane / len(names), 1 / len(names))
+            if values.size:
+                least, most = _range_texts(low * factor, high * factor)
+                ends = {lane + 0.1: least, lane + 0.9: most} if high > low else {lane + 0.5: most}
+                ticks |= {at: f"{text} {unit}".strip() for at, text in ends.items()}
             gain = 0.8 / ((high - low) or 1)
             self._curve(axes, rows, name, gain, lane + 0.5 - gain * (low + high) / 2, lane)
             axes.axhline(lane, color="0.75", linewidth=0.5)
@@ -143,32 +173,66 @@ class _Picture:
         axes.set_ylim(0, len(names) or 1)
         axes.set_yticks(middles, [name.rpartition("_")[2] for name in names])
         right = axes.secondary_yaxis("right")
-        right.set_yticks(middles, ranges, fontsize=7, color="0.3")
-        for side in (axes, right):
-            side.tick_params(axis="y", length=0)
+        right.set_yticks(list(ticks), list(ticks.values()), fontsize=7, color="0.3")
+        for at, label in zip(ticks, right.get_yticklabels(), strict=True):
+            label.set_verticalalignment("baseline" if at % 1 < 0.5 else "top")  # within its lane
+        axes.tick_params(axis="y", length=0)
         self._waiting(axes, rows)
+        if not names:
+            _explain(axes, "none is kept")
+        elif not ticks:
+            _explain(axes, "no row is ready yet")
+
+    def _spectrum(self, axes: Any, signal: str) -> None:
+        rows = self.survey.features
+        axes.set_title(f"spectrum columns of the {self.source}", loc="left")
+        names = (name for name in rows.units if name.startswith(f"{signal}_bin"))
+        factor, unit = rows.units.get(next(names, ""), (1, ""))
+        sizes = rows.bins.sizes(signal) * factor
+        top = np.nanmax(sizes, initial=0.01 * factor)
+        self._bins(axes, rows, np.maximum(sizes, top / 100), LogNorm(top / 100, top), unit)
+
+    def _spectrum_scores(self, axes: Any, signal: str) -> None:
+        axes.set_title("size of each spectrum column's score", loc="left")
+        rows = self.survey.scores
+        self._bins(axes, rows, rows.bins.sizes(signal), Normalize(0, _LIMIT), "")
+
+    def _bins(self, axes: Any, rows: Rows, sizes: np.ndarray, norm: Normalize, unit: str) -> None:
+        hz = (rows.bins.edges - 0.5) * self.survey.rate / self.survey.settings["window"]
+        axes.set_yscale("log")
+        axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+        self._waiting(axes, rows)
+        self._heat(axes, rows.bins.trace, hz, sizes, norm, unit, "no row is ready yet")
 
     def _spectrogram(self, axes: Any, signal: str) -> None:
         survey, spectrogram = self.survey, self.survey.spectrogram
         factor, unit = survey.raw.units[f"{signal}_sample"]
         amplitudes = np.maximum(spectrogram.amplitudes(signal), 0.01) * factor
         top = np.nanmax(amplitudes, initial=10 * factor)
-        step, start = survey.rate / spectrogram.window, survey.span.start
-        stop = start + amplitudes.shape[1] * spectrogram.power.size
-        image = axes.imshow(
-            amplitudes,
-            "magma",
-            LogNorm(top / 1000, top),
-            aspect="auto",
-            origin="lower",
-            extent=(start * self.tick, stop * self.tick, step / 2, (survey.rate + step) / 2),
-        )
-        axes.set(ylabel="Hz", ylim=(0, survey.rate / 2))
-        axes.set_title(
-            f"spectrogram of the signal, {spectrogram.window} frames a window", loc="left"
-        )
-        bar = self.figure.colorbar(image, axes.inset_axes((1.01, 0, 0.015, 1)))
-        bar.formatter = FuncFormatter(lambda value, _: f"{value:g} {unit}")
+        window = spectrogram.window
+        axes.set_title(f"spectrogram of the signal, {window} frames a window", loc="left")
+        hz = (np.arange(window // 2 + 1) + 0.5) * survey.rate / window
+        norm = LogNorm(top / 1000, top)
+        self._heat(axes, spectrogram.power, hz, amplitudes, norm, unit, "too few frames")
+
+    def _heat(
+        self,
+        axes: Any,
+        trace: Trace,
+        hz: np.ndarray,
+        sizes: np.ndarray,
+        norm: Normalize,
+        unit: str,
+        excuse: str,
+    ) -> None:
+        """`sizes` as colours, between the frequencies `hz` and over the buckets of `trace`."""
+        axes.set(ylabel="Hz", ylim=(hz[0], hz[-1]))
+        if np.isnan(sizes).all():
+            return _explain(axes, excuse)
+        times = (trace.span.start + trace.size * np.arange(sizes.shape[1] + 1)) * self.tick
+        mesh = axes.pcolormesh(times, hz, sizes, cmap="magma", norm=norm, rasterized=True)
+        bar = self.figure.colorbar(mesh, axes.inset_axes((1.01, 0, 0.015, 1)))
+        bar.formatter = FuncFormatter(lambda value, _: f"{_range_texts(0, value)[1]} {unit}")
         bar.minorformatter = NullFormatter()
         bar.ax.tick_params(labelsize=7)
 
@@ -197,16 +261,21 @@ class _Picture:
 
     def _breaks(self, axes: Any) -> None:
         self._shade(axes, self.survey.gaps, "frames lost")
-        if resets := [frame * self.tick for frame in self.survey.resets]:
-            axes.vlines(resets, 0, 1, "black", ":", lw=1, transform=axes.get_xaxis_transform())
-            self.legend["board reset"] = Line2D([], [], color="black", linestyle=":")
+        for meaning, frames, dashes in (
+            ("board reset", self.survey.resets, ":"),
+            ("gap of unknown length", self.survey.breaks, "-."),
+        ):
+            if times := [frame * self.tick for frame in frames if frame in self.survey.span]:
+                where = axes.get_xaxis_transform()
+                lines = axes.vlines(times, 0, 1, "0.3", dashes, lw=1, transform=where)
+                self.legend[meaning] = lines
 
     def _labels(self, axes: Any) -> None:
         """A ribbon above the signal, in a colour for each label."""
         labels = self._shown(self.survey.labels)
         texts = list(dict.fromkeys(label.text for label in labels))[:_MOST_LABELS]
         for index, text in enumerate(texts):
-            style = {"facecolor": f"C{index}", "alpha": 1 if index < 10 else 0.4}
+            style = {"facecolor": f"C{_COLOURS[index % 10]}", "alpha": 1 if index < 10 else 0.4}
             mine = [label for label in labels if label.text == text]
             self._shade(axes, mine, f"“{printable(text)[:30]}”", 0.95, 0.05, style)
         if texts:

@@ -12,10 +12,11 @@ from .. import notices, units
 from ..config import Settings, build
 from ..decoder import Decoder
 from ..errors import UserError
+from ..recording.events import Gap, Item
 from ..recording.reader import Recording
 from ..replay import Step, steps
 from ..runner import Runner
-from .traces import Running, Spectrogram, Trace
+from .traces import Bins, Running, Spectrogram, Trace
 
 Variant = Callable[[Settings], Settings]
 Watcher = Callable[[Step, int, np.ndarray, np.ndarray], None]  # origin, ready frames and values
@@ -36,9 +37,24 @@ class Rows:
     """The columns of one pipeline, in counts."""
 
     trace: Trace
+    bins: Bins
     units: dict[str, tuple[float, str]]  # what one count of a column is worth, and in what
     waiting: list[Stretch]  # rows that were not ready
     band: Trace | None = None  # "NAME mean" and "NAME scale", where these columns get scaled
+
+
+class _Overheard:
+    """A recording that reports its gaps of unknown length: no frame number shows those."""
+
+    def __init__(self, recording: Recording, hear: Callable[[], None]) -> None:
+        self.settings, self.rate_hz = recording.settings, recording.rate_hz
+        self.length, self._recording, self._hear = recording.length, recording, hear
+
+    def __iter__(self) -> Iterator[Item]:
+        for item in self._recording:
+            if isinstance(item, Gap) and not item.lost:
+                self._hear()
+            yield item
 
 
 def passes(settings: Settings) -> int:
@@ -83,6 +99,7 @@ class Survey:
         self.end = 0
         self.gaps: list[Stretch] = []
         self.resets: list[int] = []
+        self.breaks: set[int] = set()  # gaps of unknown length
         self.labels: list[Stretch] = []
         self.alarms: dict[str, list[Stretch]] = {}  # by watched name; the text is the kind
         length = min(len(self.span), max(recording.length - self.span.start, 0))
@@ -114,9 +131,13 @@ class Survey:
         drawn = {f"{s}_{f}" for s in self.signals for f in pipeline.config["features"]}
         picks = [i for i, name in enumerate(pipeline.columns[2:]) if name in drawn]
         names, hop = [pipeline.columns[2 + i] for i in picks], pipeline.config["hop"]
-        rows = Rows(Trace(names, hop, self.span), {}, [])
+        window = pipeline.config["window"]
+        bins = Bins(pipeline.columns[2:], self.signals, window, hop, self.span)
+        rows = Rows(Trace(names, hop, self.span), bins, {}, [])
         for name, (_, power, channel) in zip(pipeline.columns, pipeline.formats(), strict=True):
-            unit = units.unit(channel).replace("dps", "°/s") + "²" * (power == 2) if channel else ""
+            unit = units.unit(channel).replace("dps", "°/s") if channel else ""
+            if unit and power == 2:
+                unit = f"({unit})²" if "/" in unit else f"{unit}²"
             rows.units[name] = units.per_count(self.settings, channel) ** power, unit
         if scaled:
             parts = [f"{name} {part}" for part in ("mean", "scale") for name in names]
@@ -124,12 +145,18 @@ class Survey:
 
         for step, origin in self._steps(variant):
             if step.restarted:
+                if step.pipeline.columns != pipeline.columns:
+                    raise UserError(
+                        f"{self.recording.path} changes its config midway; choose one with --config"
+                    )
                 decoder = Decoder(step.pipeline, physical=False)
                 running = Running(self._alpha(step, hop), self.settings["method"], len(names))
             frames, ready, values = decoder.decode(step.words)
-            frames, values = frames + origin, values[:, picks]
+            frames = frames + origin
+            bins.add(frames[ready == 1], values[ready == 1])
+            values = values[:, picks]
             if len(waiting := frames[ready == 0]):
-                _extend(rows.waiting, waiting[0] - pipeline.config["window"] + 1, waiting[-1] + 1)
+                _extend(rows.waiting, waiting[0] - window + 1, waiting[-1] + 1)
             if rows.band and values.size and self.settings["policy"] == "adaptive":
                 rows.band.add(frames, running.after(values))
             frames, values = frames[ready == 1], values[ready == 1]
@@ -141,7 +168,8 @@ class Survey:
     def _steps(self, variant: Variant) -> Iterator[tuple[Step, int]]:
         """Each step, and the place in the picture of its pipeline's frame 0."""
         work, origin, end = passes(self.settings) * self.recording.length, 0, 0
-        for step in steps(self.recording, lambda found, rate: Runner(variant(found), rate, work)):
+        recording = _Overheard(self.recording, lambda: self.breaks.add(end))
+        for step in steps(recording, lambda found, rate: Runner(variant(found), rate, work)):
             origin = end if step.restarted else origin
             end = origin + step.frame + len(step.counts)
             yield step, origin

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import outputs
-from ..errors import UserError
+from ..errors import UserError, require
 
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -21,6 +21,11 @@ def picture_format(path: outputs.StrPath) -> str:
     if suffix not in FORMATS:
         raise UserError(f"cannot draw into {path}; end its name with {' or '.join(FORMATS)}")
     return suffix[1:]
+
+
+def new_figure(width: float, height: float) -> Any:
+    """A figure of so many inches. It needs no display."""
+    return require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
 
 
 def save_picture(figure: Any, path: outputs.StrPath, force: bool) -> None:

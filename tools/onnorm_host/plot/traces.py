@@ -1,5 +1,6 @@
 """Streams of any length, reduced to what a picture can show."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
@@ -80,6 +81,41 @@ class Spectrogram:
         """Indexed by bin, from 1, and by bucket."""
         power = np.hsplit(self.power.means(), len(self.signals))
         return np.sqrt(power[self.signals.index(signal)].T)
+
+
+class Bins:
+    """The size of the pipeline's own `spectrum` columns, for a logarithmic axis.
+
+    Bins that would share a pixel are shown by their largest, so that a narrow line stays.
+    """
+
+    def __init__(
+        self, columns: Sequence[str], signals: Sequence[str], window: int, hop: int, span: range
+    ) -> None:
+        self.edges = np.unique(np.geomspace(1, window // 2 + 1, 100).round().astype(int))
+        self._picks, groups = [], []
+        for index, column in enumerate(columns):
+            signal, _, label = column.rpartition("_")
+            if signal in signals and label.startswith("bin"):
+                self._picks.append(index)
+                groups.append((signal, bisect(self.edges, int(label[3:])) - 1))
+        self._starts = [i for i in range(len(groups)) if not i or groups[i] != groups[i - 1]]
+        self._groups = [groups[i] for i in self._starts]
+        self.trace = Trace([signal for signal, _ in self._groups], hop, span, 512)
+
+    def add(self, frames: np.ndarray, values: np.ndarray) -> None:
+        if self._picks:
+            sizes = np.abs(values[:, self._picks])
+            self.trace.add(frames, np.maximum.reduceat(sizes, self._starts, axis=1))
+
+    def sizes(self, signal: str) -> np.ndarray:
+        """Indexed by the stretch between two `edges`, and by bucket; NaN where not kept."""
+        means = self.trace.means()
+        sizes = np.full((len(self.edges) - 1, len(means)), np.nan)
+        for (owner, group), column in zip(self._groups, means.T, strict=True):
+            if owner == signal:
+                sizes[group] = column
+        return sizes
 
 
 class Running:

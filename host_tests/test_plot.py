@@ -1,0 +1,196 @@
+"""onnorm plot: what it gathers against NumPy and pandas, and what the picture then holds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from onnorm import Pipeline
+from onnorm_host.cli import main
+from onnorm_host.plot.draw import draw
+from onnorm_host.plot.gather import Survey
+from onnorm_host.plot.traces import Running, Spectrogram, Trace
+from onnorm_host.recording.raw import RawWriter
+from onnorm_host.recording.reader import Recording
+from support import real_data
+
+SMALL = {"channels": ["az"], "rate_hz": 100, "window": 20, "hop": 10, "warmup": 5}
+EVERYTHING = range(1 << 62)
+G = 0.488e-3
+
+
+def noise(frames, mean=2048, seed=0):
+    return np.random.default_rng(seed).normal(mean, 30, frames).round().astype(int)
+
+
+@pytest.fixture
+def record(tmp_path, monkeypatch):
+    """Writes raw.csv from arrays of frames, labels, sizes of gaps, and None for a reset."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(*parts, **settings):
+        pipeline = Pipeline(SMALL | settings)
+        with RawWriter("raw.csv", pipeline, force=True) as raw:
+            for part in parts:
+                calls = {np.ndarray: raw.write, str: raw.label, int: raw.gap}
+                calls.get(type(part), raw.restart)(pipeline if part is None else part)
+        return Recording("raw.csv")
+
+    return write
+
+
+def spans(stretches):
+    return [(s.start, s.stop) for s in stretches]
+
+
+def titles(figure):
+    return [axes.get_title("left") for axes in figure.axes]
+
+
+def legend(figure):
+    return {text.get_text() for legend in figure.legends for text in legend.get_texts()}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_trace_keeps_every_extreme_in_fixed_memory(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_cauchy(rng.integers(1, 20_000))
+    trace = Trace(["x"], 1, EVERYTHING, buckets=16)
+    for frames in np.split(np.arange(len(x)), np.sort(rng.integers(0, len(x), 9))):
+        trace.add(frames, x[frames, None])
+    exact = pd.Series(x).groupby(np.arange(len(x)) // trace.size).agg(["min", "mean", "max"])
+    np.testing.assert_allclose(trace.column("x")[1:].T, exact)
+    assert len(exact) <= 16 == len(trace.low)
+
+
+@pytest.mark.parametrize("method", ["std", "mad"])
+def test_the_running_band_is_the_one_that_the_pipeline_scores_by(method):
+    x = noise(900) + np.arange(900) // 300 * 200
+    running = Running(0.02, method, 1)
+    mean, scale = np.vstack([running.after(part[:, None] * 1.0) for part in np.split(x, [1, 77])]).T
+    config = SMALL | {"window": 1, "hop": 1, "features": ["sample"], "alpha": 0.02}
+    scores = [row[2] for row in Pipeline(config | {"method": method}).transform(x.tolist())]
+    np.testing.assert_allclose(((x[5:] - mean[4:-1]) / scale[4:-1]), scores[5:], 0.003, 0.005)
+
+
+def test_the_spectrogram_reads_a_tones_amplitude_and_spans_no_gap():
+    frames = np.r_[:3000, 4000:7000]
+    x = 300 * np.sin(2 * np.pi * frames / 8) + np.where(frames < 3500, 9000, -9000)
+    spectrogram = Spectrogram(["x"], 7000, EVERYTHING)
+    for part in np.split(np.arange(6000), [10, 1234, 3000]):
+        spectrogram.add(frames[part], x[part, None])
+    amplitudes = spectrogram.amplitudes("x")
+    seen = ~np.isnan(amplitudes[0])
+    np.testing.assert_allclose(amplitudes[spectrogram.window // 8 - 1, seen], 300)
+    assert amplitudes[0, seen].max() < 1e-6
+    assert not seen[3500 // spectrogram.power.size]
+
+
+def test_the_curves_are_the_signal_in_g_and_the_pipelines_own_scores(record):
+    x = noise(1000)
+    signal, scores, features, _ = draw(Survey(record(x))).axes
+    np.testing.assert_allclose(signal.lines[0].get_xydata()[::2].T, [np.arange(1000) / 100, x * G])
+    ewm = pd.Series(x).ewm(alpha=0.01)
+    z = (x - ewm.mean().shift()) / ewm.var(bias=True).shift() ** 0.5
+    np.testing.assert_allclose(scores.lines[1].get_ydata()[::2], z[5:], 0.003, 0.005)
+    assert [label.get_text() for label in features.get_yticklabels()] == ["max", "min", "sample"]
+
+
+@pytest.mark.parametrize("scale", ["samples", "features"])
+def test_learning_the_learned_band_and_the_alarm_lie_where_they_happened(record, capsys, scale):
+    x = np.r_[noise(9000), noise(3000, 2400, 1)]
+    survey = Survey(record(x, scale=scale, policy="learn", learn_s=60, features=["mean"]))
+    [(start, stop)] = spans(survey.scores.waiting)
+    assert start == 0 and 6000 <= stop <= 6020
+    band = (survey.raw if scale == "samples" else survey.features).band
+    frames, _, mean, _ = band.column(band.names[0])
+    assert 6000 <= frames[0] <= 6030
+    np.testing.assert_allclose(mean, x[:6000].mean(), atol=0.2)
+    [(name, [alarm, *_])] = survey.alarms.items()
+    assert 9000 < alarm.start < 10_500 and survey.alarms[name][-1].stop == 12_000
+    assert f"{name} at frame {alarm.start}: {alarm.text}" in capsys.readouterr().err
+    figure = draw(survey)
+    assert {"learning", "drift alarm", "frozen mean ± scale"} <= legend(figure)
+    assert f"at {alarm.start / 100:.1f} s" in figure.axes[0].get_title("right")
+
+
+def test_gaps_resets_and_labels_keep_their_places(record):
+    parts = "$a_", noise(100), 50, noise(100), "b", noise(30), 0, noise(70), None, noise(100)
+    survey = Survey(record(*parts))
+    assert (spans(survey.gaps), survey.breaks, survey.resets) == ([(100, 150)], {280}, [350])
+    assert spans(survey.labels) == [(0, 100), (150, 250), (250, 450)]
+    assert spans(survey.scores.waiting) == [(0, 5), (350, 355)]
+    expected = {"frames lost", "gap of unknown length", "board reset", "“$a_”", "“b”", "warm-up"}
+    assert legend(draw(survey)) == expected | {"running mean ± scale"}
+
+
+def test_a_stretch_shows_what_the_whole_run_gave_there(record):
+    recording = record(noise(1500))
+    whole, part = Survey(recording), Survey(recording, start_s=4, end_s=6)
+    column = "az_sample"
+    assert np.array_equal(
+        part.scores.trace.column(column), whole.scores.trace.column(column)[:, 395:596]
+    )
+
+
+def test_spectrum_columns_are_drawn_and_a_narrow_line_stays(record):
+    tone = (500 * np.sin(2 * np.pi * np.arange(1024) * 201 / 512)).round().astype(int)
+    survey = Survey(record(tone, window=512, hop=512, features=["spectrum"], scale="none"))
+    sizes, edges = survey.features.bins.sizes("az")[:, 0], survey.features.bins.edges
+    assert edges[sizes.argmax()] <= 201 < edges[sizes.argmax() + 1]
+    assert sizes.max() == pytest.approx(500, rel=0.01)
+    assert "spectrum columns of the signal" in titles(draw(survey))
+
+
+@pytest.mark.parametrize(
+    "frames, settings",
+    [
+        (1, {}),
+        (30, {"scale": "features", "policy": "learn", "features": ["var", "spectrum"]}),
+        (300, {"scale": "features", "method": "mad", "memory_s": 2, "features": ["spectrum"]}),
+        (
+            300,
+            {
+                "derived": ["j = jerk(az)"],
+                "features": ["min", "spectrum"],
+                "keep": ["az_min", "j_bin2"],
+            },
+        ),
+    ],
+)
+def test_short_constant_and_partly_kept_recordings_are_drawn(record, tmp_path, frames, settings):
+    record(np.full(frames, 7), **settings)
+    assert main(["plot", "raw.csv"]) == 0
+    assert (tmp_path / "raw.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_empty_panel_says_why(record):
+    figure = draw(Survey(record(noise(10))))
+    notes = [text.get_text() for axes in figure.axes for text in axes.texts]
+    assert notes == ["no row is ready yet", "too few frames"]
+
+
+def test_a_real_recording_as_svg(tmp_path):
+    serve, picture = real_data("lsm6dsox-tennis/serve.txt"), tmp_path / "serve.svg"
+    assert main(["plot", str(serve), "--show", "gx", "-o", str(picture)]) == 0
+    assert "96.88 Hz" in picture.read_text()
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["--show", "gq"], "use any of az"),
+        (["--start", "9"], "ends at 1 s"),
+        (["--start", "2", "--end", "1"], "start < end"),
+        (["--start", "nan"], "start < end"),
+        (["-o", "rows.csv"], ".png"),
+        (["-o", "kept.png"], "--force"),
+    ],
+)
+def test_mistakes_get_one_line_and_no_picture(record, tmp_path, capsys, arguments, cause):
+    record(noise(100))
+    (tmp_path / "kept.png").write_text("mine")
+    assert main(["plot", "raw.csv", *arguments]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert {path.name for path in tmp_path.iterdir()} == {"raw.csv", "kept.png"}
+    assert (tmp_path / "kept.png").read_text() == "mine"
