@@ -3,10 +3,10 @@
 import argparse
 
 import numpy as np
-from matplotlib.figure import Figure
+from common import run
 
 from onnorm import OnlineMeanAbsoluteDeviationScaler, OnlineScaler
-from onnorm_host.plot.output import add_picture_arguments, save_picture
+from onnorm_host.plot.output import add_picture_arguments, new_figure, save_picture
 
 ROWS, COLUMNS, FITTED = 1000, 10, 100
 NAMES = ("mean", "standard deviation", "mean absolute deviation")
@@ -29,22 +29,22 @@ def tracking_errors() -> np.ndarray:
     return np.swapaxes(errors, 0, 1)
 
 
-def main(argv: list[str] | None = None) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_picture_arguments(parser, "tracking-error.png")
-    args = parser.parse_args(argv)
+    args = parser.parse_args()
 
-    figure = Figure((9, 3), layout="constrained")
-    figure.suptitle("Distance from the exact batch value, for 10 columns with σ = 1")
-    rows = np.arange(FITTED + 1, ROWS + 1)
-    for axes, name, errors in zip(figure.subplots(1, 3), NAMES, tracking_errors(), strict=True):
+    figure = new_figure(7, 3.4)
+    axes, rows = figure.subplots(), np.arange(FITTED + 1, ROWS + 1)
+    for name, errors in zip(NAMES, tracking_errors(), strict=True):
         print(f"{name}: largest error {errors.max():.1e}")
-        axes.plot(rows, errors.max(axis=1), linewidth=0.8, label="worst column")
-        axes.plot(rows, errors.mean(axis=1), linewidth=0.8, label="average")
-        axes.set(title=f"{name}\nat most {errors.max():.0e}", xlabel="rows seen", ylim=(0, None))
-    axes.legend()
+        worst = errors.max(axis=1)
+        axes.semilogy(rows, worst, linewidth=0.9, label=f"{name}: up to {worst.max():.1e}")
+    axes.set(title="Distance from the exact batch value, in the worst of 10 columns")
+    axes.set(xlabel="rows seen", ylabel="error, where σ = 1")
+    axes.legend(loc="center", frameon=False, reverse=True)
     save_picture(figure, args.output, args.force)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)
