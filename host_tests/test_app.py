@@ -29,6 +29,7 @@ from onnorm.app.sampler import read_settings
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
 from onnorm_host.link.session import Data, Gap, Start
+from onnorm_host.link.view import summary
 from onnorm_host.link.wire import Splitter, link_load
 
 LEARN = {**SMALL, "channels": ["ax", "az"], "policy": "learn", "learn_s": 2}
@@ -202,6 +203,23 @@ def test_clipping_is_counted_by_channel():
     board = Board(Rig(source=source))
     assert len(told(events_for(board, 4))) == 1
     assert board.session.clipped == {"gy": 17}
+
+
+def test_a_saturated_derived_signal_is_told():
+    def source(index, out, chip):
+        out[:6] = [30000 if index > 100 else -30000] * 6
+
+    config = {**SMALL, "derived": ["j = jerk(ax)"]}
+    (line,) = told(events_for(Board(Rig(config, source)), 3))
+    assert "saturates" in line
+
+
+def test_transfers_that_succeed_on_a_retry_lose_nothing_and_are_told():
+    board = Board(Rig())
+    events_for(board, 1)
+    board.transport.bus.inject("nack", count=2)
+    (line,) = told(events_for(board, 1))
+    assert "I2C" in line and summary(board) == "no losses; failed I2C transfers: 2"
 
 
 def test_rows_that_the_host_does_not_read_are_counted_exactly():

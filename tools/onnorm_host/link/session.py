@@ -62,6 +62,7 @@ class Session:
         self.status = Status()
         self.losses: Counter[str] = Counter()
         self.clipped: Counter[str] = Counter()  # samples by channel, during this session
+        self.bus_errors = 0  # failed transfers, likewise
         self.heard = 0  # sound packets
         self._failure = ""  # the board's last words, until it runs again
         self.attached = False
@@ -157,8 +158,14 @@ class Session:
     def _status(self, status: Status) -> Iterator[str]:
         before, self.status = self.status, status
         yield from status.news(before)
+        if not before.clipped:  # the first report: its totals are from before this session
+            return
+        if more := (status.bus_errors - before.bus_errors) % WRAP:
+            if not self.bus_errors:
+                yield "I2C transfers fail, and the board tries them again; check the sensor's wires"
+            self.bus_errors += more
         for name, count in status.clipped.items():
-            more = (count - before.clipped.get(name, count)) % WRAP
+            more = (count - before.clipped[name]) % WRAP
             if more:
                 if not self.clipped[name]:
                     yield f"{name} clips at the sensor's full scale; consider a wider range"

@@ -45,6 +45,8 @@ class Status:
                 if self.online
                 else "the sensor does not answer; check its wiring (the board keeps trying)"
             )
+        if self.saturated and not before.saturated:
+            yield "a derived signal saturates at 16 bits; consider a wider range"
         for name, (kind, frame) in self.alarms.items():
             was = before.alarms.get(name)
             if (kind, frame) != was and (kind or (was and frame > was[1])):

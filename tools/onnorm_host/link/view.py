@@ -20,13 +20,15 @@ _METER, _METER_SCORE = 16, 4  # characters of a meter, and the score at its ends
 
 
 def summary(board: Board) -> str:
-    """The losses so far, and the clipping."""
+    """The losses so far, the clipping and the bus's errors."""
     losses = board.losses
     lost = ", ".join(f"{losses.pop(what)} {what}" for what in ("frames", "rows") if losses[what])
     parts = [f"lost {lost}"] if lost else []
     parts = parts + [f"{what}: {count}" for what, count in losses.items()] or ["no losses"]
     if clipped := board.session.clipped:
         parts.append("clipped " + ", ".join(f"{name} {n}" for name, n in clipped.items()))
+    if board.session.bus_errors:
+        parts.append(f"failed I2C transfers: {board.session.bus_errors}")
     return "; ".join(parts)
 
 
