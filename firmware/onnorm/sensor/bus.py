@@ -1,7 +1,5 @@
 """MicroPython's I2C, with a way out of a stuck bus."""
 
-from .chips import SensorError
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,20 +17,10 @@ def free_bus(scl: "Callable[[int], object]", sda: "Callable[[int], object]") -> 
     sda(1)
 
 
-def bad_pins(board: "dict[str, Any]", error: Exception) -> SensorError:
-    return SensorError(
-        "I2C cannot use GPIO %d and %d (%s); correct the board's description"
-        % (board["sda"], board["scl"], error)
-    )
-
-
 class MachineBus:
     def __init__(self, board: "dict[str, Any]") -> None:
         self._board, self._pair = board, bytearray(2)
-        try:
-            self._open()
-        except ValueError as error:
-            raise bad_pins(board, error)
+        self._open()
 
     def writeto_mem(self, address: int, register: int, data: "Any") -> None:
         """Write one register. MicroPython's own method of this name allocates."""

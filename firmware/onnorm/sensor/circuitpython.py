@@ -2,8 +2,8 @@
 
 import time
 
-from .bus import bad_pins, free_bus
-from .chips import SensorError
+from . import SensorError
+from .bus import free_bus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,10 +41,7 @@ class AdafruitBus:
         self._address = 0
         self._register, self._pair = bytearray(1), bytearray(2)
         if self._ours:
-            try:
-                self._open()
-            except (AttributeError, ValueError) as error:
-                raise bad_pins(board, error)
+            self._open()
 
     def adopt(self, chip: str, address: int) -> None:
         """Let Adafruit's driver check and initialise the chip, and take over its `i2c_device`.

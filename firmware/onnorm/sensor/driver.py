@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from .chips import Setup
     from .registers import Registers
 
-CAUSES = ("", "FIFO overrun", "bus error", "sensor reset", "sensor missing")  # mildest first
-_OVERRAN = const(1)  # also places in `counts`, up to _WAS_RESET
+_OVERRAN = const(1)  # places in CAUSES; also in `counts`, up to _WAS_RESET
 _BUS_ERROR = const(2)
 _WAS_RESET = const(3)
 _MISSING = const(4)
@@ -60,8 +59,9 @@ class Sensor:
         self._ticks = clock.ticks_ms()
         self._state, self._pause_ms, self.online = _STOPPED, 0, True
         self.lost = self.backlog = self.cause = self._silent_ms = 0
-        self._unread_ms = 0  # since the FIFO's level was last known, with `_left` frames in it
-        self.restart()
+        self._gap = 0  # the worst cause since frames were last handed over
+        self._left = -1  # the frames that stayed in the FIFO then; -1 before the first
+        self._unread_ms = 0  # since that level was read
 
     def read(self, frames: "array[int]") -> int:
         """Fill `frames` with up to `block` interleaved frames, and return how many.
@@ -93,12 +93,6 @@ class Sensor:
             self._count(_BUS_ERROR, self._chip.errors)
             self._chip.errors = 0
         return count
-
-    def restart(self) -> None:
-        """Drop what the FIFO holds, with no gap: the next frames start a new stream."""
-        self._state = max(self._state, _STOPPED)
-        self._gap = self._unread_ms = self._left = 0
-        self._started = False
 
     def close(self) -> None:
         """Turn the chip off, if it still answers, and give up the pins."""
@@ -147,13 +141,13 @@ class Sensor:
         return self.clock.ticks_diff(self.clock.ticks_ms(), self._ticks)
 
     def _deliver(self, level: int, level_ms: int, count: int) -> None:
-        if self._gap and self._started:
+        if self._gap and self._left >= 0:
             due = self._left + self._frames_in(self._unread_ms + level_ms)
             self.lost = max(due - level, 1) & _MASK
             self.cause = self._gap
             self._count(_LOST, self.lost)
         self._left = self.backlog = level - count
-        self._gap, self._unread_ms, self._started = 0, -level_ms, True
+        self._gap, self._unread_ms = 0, -level_ms
 
     def _fault(self, cause: int) -> None:
         self._gap = max(self._gap, cause)

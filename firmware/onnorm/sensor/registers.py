@@ -6,6 +6,7 @@ from .kernels import unpack
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+    from collections.abc import Callable
     from typing import Any
 
     from .chips import Setup
@@ -21,7 +22,11 @@ _TRIES = const(3)
 class Registers:
     """Any method may raise the bus's OSError. Those used while running allocate nothing."""
 
-    DATA = 0  # where the FIFO is read
+    # Each kind of FIFO gives these.
+    DATA: int  # where it is read
+    prepare: "Callable[..., int]"  # says what it stores; returns the oscillator's trim, if any
+    level: "Callable[..., int]"  # its whole frames, or OVERRUN or MISALIGNED
+    rate: "Callable[..., tuple[int, int]]"  # the settled chip's true rate in Hz, as a fraction
 
     def __init__(self, bus: "Any", address: int, setup: "Setup", clock: "Any") -> None:
         self.bus, self.address, self.setup, self.clock = bus, address, setup, clock
@@ -113,15 +118,3 @@ class Registers:
     def align(self) -> None:
         """Drop the first frame after `start`, once the FIFO holds two."""
         self.take(self._views[1])
-
-    def prepare(self) -> int:
-        """Say what the FIFO stores. Returns the oscillator's trim, if the chip has one."""
-        raise NotImplementedError
-
-    def level(self) -> int:
-        """The whole frames in the FIFO, or OVERRUN or MISALIGNED."""
-        raise NotImplementedError
-
-    def rate(self) -> "tuple[int, int]":
-        """The true rate in Hz, as a numerator and a denominator. The chip must have settled."""
-        raise NotImplementedError

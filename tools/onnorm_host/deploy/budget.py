@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from onnorm.sensor.chips import Setup
+from onnorm.sensor.chips import Setup, set_up
 
 from ..errors import UserError
 from ..link.wire import link_load
@@ -19,7 +19,7 @@ def chip_setup(chip: str | None, settings: dict[str, Any]) -> Setup:
     errors = []
     for name in [chip] if chip else CHIP_NAMES:
         try:
-            return Setup(name, settings)
+            return set_up(name, settings)
         except ValueError as error:
             errors.append(error)
     raise UserError(f"config: {errors[0]}")

@@ -1,6 +1,7 @@
 """The firmware package, in the form that each runtime loads."""
 
 import ast
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -13,6 +14,7 @@ from ..errors import UserError
 
 SOURCE = Path(onnorm.__file__).parent
 _DECORATORS = ("micropython.viper", "micropython.native")
+_TYPES_ONLY = re.compile(r"^TYPE_CHECKING = False\nif TYPE_CHECKING:\n(?:(?: .*)?\n)*", re.M)
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
@@ -44,12 +46,13 @@ def _build(arch: str | None, viper: bool) -> dict[str, bytes]:
 
 
 def compile_module(name: str, text: str, arch: str) -> bytes:
+    """To save the board's RAM, it leaves out line numbers and what only a type checker imports."""
     import mpy_cross
 
     with TemporaryDirectory() as folder:
         source, output = Path(folder, "in.py"), Path(folder, "out.mpy")
-        source.write_text(text, encoding="utf-8")
-        options = [] if arch == "bytecode" else [f"-march={arch}"]
+        source.write_text(_TYPES_ONLY.sub(lambda m: "\n" * m[0].count("\n"), text), "utf-8")
+        options = ["-O3"] if arch == "bytecode" else ["-O3", f"-march={arch}"]
         process = mpy_cross.run(*options, "-s", name, "-o", output, source, stderr=subprocess.PIPE)
         complaint = " ".join(process.communicate()[1].decode().split())
         if process.returncode:
