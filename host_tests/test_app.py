@@ -28,7 +28,7 @@ from onnorm.app.packets import Outbox
 from onnorm.app.sampler import read_settings
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
-from onnorm_host.link.session import Data, Gap, Start
+from onnorm_host.link.session import Data, Gap, Session, Start
 from onnorm_host.link.view import summary
 from onnorm_host.link.wire import Splitter, link_load
 
@@ -260,6 +260,14 @@ def test_counters_wrap_unseen():
     board = Board(rig, tell=pytest.fail)
     frames = [next(board)["frame"] for _ in range(100)]
     assert frames[0] < 2**30 < frames[-1] and set(np.diff(frames)) == {3}
+
+
+def test_a_repeated_answer_brings_no_row_twice():
+    rig, session = Rig(), Session()
+    rig.write(session.request())
+    data = b"".join(rig.read() for _ in range(20))
+    assert len(rows_of(session.feed(data))) > 5
+    assert not any(isinstance(event, Data) for event in session.feed(data))
 
 
 def test_stray_bytes_are_no_command():

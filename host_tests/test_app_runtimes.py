@@ -29,7 +29,7 @@ from onnorm_host.sim import Bus, Chip, Clock
 
 class Port:
     grain, heard = 64, 0
-    commands = b"#onnorm rA#onnorm p-"
+    commands = b"#onnorm rA"
     def send(self, buffer, start, end):
         return start + sys.stdout.buffer.write(buffer, start, end - start)
     def receive(self):
@@ -42,7 +42,7 @@ def source(index, out, chip):
     out[0], out[1] = index % 30000, index // 30000
     out[2], out[3] = 32767, index * 7919 % 60001
 
-NEAR = 2**30 - 20
+NEAR, AGAIN = 2**30 - 20, b"#onnorm p-#onnorm rB"
 clock, port = Clock(NEAR - 1000), Port()
 bus = Bus(Chip(clock, source))
 settings = {{"board": {{}}, "config": {config!r}}}
@@ -63,8 +63,8 @@ def steady(frames):
         steps += 1
         if steps % 1000 == 50:
             clock.sleep_ms(400)  # an overrun
-        if done >= frames - 200 and steps % 5 == 0:
-            port.heard = 0  # the host starts the recording again
+        if done >= frames - 200 and port.commands is not AGAIN:
+            port.commands, port.heard = AGAIN, 0
     micropython.heap_unlock()
     gc.collect()
     return gc.mem_alloc()
@@ -80,7 +80,7 @@ print(after - before, file=sys.stderr)
 def test_the_loop_runs_with_the_heap_locked_through_commands_overruns_and_wraps(frames):
     run_micropython("")  # skips without it
     session, index, row_frame, seen, gaps = Session(record=True), None, None, 0, 0
-    session._token = ord("A")
+    session.token = ord("A")
     with subprocess.Popen(
         [MICROPYTHON, "-X", "heapsize=1M", "-c", LOCKED.format(config=BUSY, frames=frames)],
         env={"MICROPYPATH": f"{ROOT / 'firmware'}:{ROOT / 'tools'}"},
@@ -90,7 +90,7 @@ def test_the_loop_runs_with_the_heap_locked_through_commands_overruns_and_wraps(
         while data := board.stdout.read(1 << 16):
             for event in session.feed(data):
                 if isinstance(event, Start):
-                    row_frame = None
+                    row_frame, session.token = None, ord("B")
                 elif isinstance(event, Gap):
                     index, row_frame, gaps = None, None, gaps + 1
                 elif isinstance(event, Data):

@@ -67,16 +67,18 @@ class Session:
         self._failure = ""  # the board's last words, until it runs again
         self.attached = False
         self.urgent = True  # a request is due at once, not when the last one has timed out
-        self._token = ord("A") + random.randrange(26)
+        self.token: int | None = None  # of the request that is still to be answered
+        self._requests = random.randrange(26)
         self._boot = -1
         self._last = Packet(0, 0, -1, 0, 0, 0, 0, 0, 0, 0, b"")  # its counters include itself
 
     def request(self) -> bytes:
         """The command that asks to attach. Only the answer to the latest one counts."""
         self.urgent = False
-        self._token = ord("A") + (self._token + 1) % 26
+        self._requests += 1
+        self.token = ord("A") + self._requests % 26
         letter = packets.LEARN if self.relearn else packets.RECORD if self.record else packets.HELLO
-        return command(letter, self._token)
+        return command(letter, self.token)
 
     def detach(self) -> None:
         self.urgent |= self.attached
@@ -107,7 +109,8 @@ class Session:
         if packet.run != self._last.run or not 0 < self._since(packet, "sequence") < WRAP // 2:
             self.detach()
         if not self.attached:
-            if packet.kind == packets.INFO and packet.a == self._token:
+            if packet.kind == packets.INFO and packet.a == self.token:
+                self.token = None  # were the link to repeat this answer, old rows would follow
                 yield from self._attach(packet)
             elif packet.kind == packets.INFO and not packet.a:  # the board has just started
                 self.urgent = True
@@ -179,7 +182,7 @@ class Session:
     def _failed(self, packet: Packet) -> Iterator[str]:
         text = packet.body.decode(errors="replace").strip()
         # Only an answer is fresh: an error may have waited in the board since before it was mended.
-        if not self.info and packet.a == self._token and not packet.b:
+        if not self.info and packet.a == self.token and not packet.b:
             raise UserError("the board cannot start: " + printable(text))
         self.detach()
         if self.info and text != self._failure:
