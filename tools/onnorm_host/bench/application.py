@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import serial
 
 from onnorm.presets import PRESETS
-from onnorm.sensor.chips import STEPS_HZ, Setup
+from onnorm.sensor.chips import STEPS_HZ, set_up
 from onnorm.settings import resolve
 
 from ..deploy import boards, build
@@ -91,7 +91,7 @@ def highest(preset: str, runtime: str = MICROPYTHON, most_hz: float = 6667) -> R
     Without that time, the FIFO may only be hiding a backlog.
     """
     config = {"preset": preset, "learn_s": 1.5}  # so that learning and watching are both timed
-    most_hz = min(most_hz, 400_000 / 9 / Setup("lsm6dsox", resolve(config)).frame_bytes)
+    most_hz = min(most_hz, 400_000 / 9 / set_up("lsm6dsox", resolve(config)).frame_bytes)
     for rate in reversed(STEPS_HZ):
         if rate <= most_hz:
             result = sustain({**config, "rate_hz": rate}, 4, runtime=runtime)
@@ -131,7 +131,7 @@ def _verdict(lossless: bool, idle: float) -> str:
     return f"no loss in 10 s, idle {idle:.0%}" if lossless else "LOSSES"
 
 
-def run() -> None:
+def on_micropython() -> None:
     print("The application on the emulated Pico, I2C at 400 kHz")
     started, ram, delay = footprint()
     print(f"  default config: first frame {started} ms after reset, {ram} bytes of RAM with code")
@@ -143,11 +143,23 @@ def run() -> None:
     for preset in PRESETS:
         rate, _, idle = highest(preset)
         print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
+
+
+def on_circuitpython() -> None:
     print("The same under CircuitPython")
     rate, lossless, idle = sustain({}, 10, True, CIRCUITPYTHON)
     print(f"  default config at {rate:g} Hz, rows and raw frames: {_verdict(lossless, idle)}")
     rate, _, idle = highest("motion", CIRCUITPYTHON, 833)
     print(f"  motion: holds {rate:g} Hz, idle {idle:.0%}")
+
+
+def on_the_host() -> None:
     print("This host, decoding a recording at 1,667 Hz and writing both files")
     for name, config in (("Standard", STANDARD), ("default features at hop 1", {"hop": 1})):
         print(f"  {name}: {decoding({**config, 'rate_hz': TOP_HZ}):.0f} times the board's rate")
+
+
+def run() -> None:
+    on_the_host()
+    on_micropython()
+    on_circuitpython()
