@@ -109,6 +109,14 @@ def test_a_recording_from_other_kernels_replays_with_a_notice(monkeypatch, capsy
     assert f"recorded with fingerprint {recorded}, but" in capsys.readouterr().err
 
 
+def test_a_derived_signal_that_saturates_is_told_once(tmp_path, capsys):
+    (tmp_path / "f.csv").write_text("ax\n" + "-30000\n30000\n" * 20)
+    config = SMALL | {"channels": ["ax"], "derived": ["j = jerk(ax)"], "rate_hz": 104}
+    (tmp_path / "c.json").write_text(json.dumps(config))
+    assert main(["replay", "f.csv", "--config", "c.json"]) == 0
+    assert capsys.readouterr().err.count("f.csv: a derived signal saturates") == 1
+
+
 def test_each_file_starts_afresh(capsys):
     one = pd.read_csv(io.StringIO(record(SMALL, [("frames", 32)] * 3)))
     record(SMALL, [("frames", 32)] * 3, "b.csv")

@@ -135,13 +135,16 @@ def _open(path: StrPath, tell: Tell, config: configs.Config, options: FileOption
 
 
 def _pieces(recording: Recording, tell: Tell, work: int) -> Iterator[Piece]:
-    recording.listener = tell
+    recording.listener, saturated = tell, False
     for step in steps(recording, partial(Runner, work=work)):
         if step.restarted:
             changed = f"{recording.path} changes at a reset"
             _require_same(step.pipeline.config, recording.settings, changed)
         for alarm in step.alarms:
             tell(f"{recording.path}: {notices.alarm_text(*alarm)}")
+        if step.pipeline.status[2] and not saturated:
+            saturated = True
+            tell(f"{recording.path}: {notices.SATURATED}")
         yield step.restarted, step.frame, step.label, step.words
 
 

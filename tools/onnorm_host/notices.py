@@ -3,6 +3,8 @@
 import re
 import sys
 
+SATURATED = "a derived signal saturates at 16 bits; consider a wider range"
+
 # Control codes, line breaks, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
