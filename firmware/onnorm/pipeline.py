@@ -65,7 +65,7 @@ class Pipeline:
         if frames is not self._checked:
             self._checked = checked(frames)
         now, clock, size = self._now, self._clock, len(frames)
-        samples = size if count is None else count * self._channels
+        samples = size if count is None else count * self._channels if 0 <= count <= size else 0
         rows = advance(samples, size, now, clock, self._history, self.rows)
         if rows < 0:
             if frame_count(frames, count, self._channels) > self.block:

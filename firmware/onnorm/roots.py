@@ -1,4 +1,4 @@
-"""Square roots for kernels. Arguments and results stay below 2**30, so a call never allocates."""
+"""The square root for kernels. Its arguments and result stay below 2**30, so a call never allocates."""
 
 from ._viper import micropython
 
@@ -20,27 +20,3 @@ def root(value: int, shift: int) -> int:
     if shift > 0:
         return guess << shift - 1
     return (guess >> 0 - shift) + 1 >> 1
-
-
-@micropython.viper
-def hypot(a: int, b: int) -> int:
-    """sqrt(a*a + b*b) for |a|, |b| < 2**29; right to 1 part in 4000, or to the nearest unit."""
-    if a < 0:
-        a = 0 - a
-    if b < 0:
-        b = 0 - b
-    if a < b:
-        a, b = b, a
-    shift = 0
-    while a >> 15:
-        a >>= 2
-        b >>= 2
-        shift += 2
-    # The greater of two tangent lines is within 1.3%, and one Newton step squares that.
-    guess = a + (b * 5 >> 5)
-    other = a * 108 + b * 71 >> 7
-    if other > guess:
-        guess = other
-    if not guess:
-        return 0
-    return (guess + (a * a + b * b) // guess + 1 << shift) >> 1

@@ -18,7 +18,10 @@ def _distance(a: str, b: str) -> int:
 def hint(word: object, choices: "list[str]") -> str:
     """A question that names the choice nearest to `word`, or nothing if none is near."""
     text = str(word).lower()[:64]
-    distance, best = min((_distance(text, choice.lower()), choice) for choice in choices)
+    distance, _, best = min(  # of equals, one with the same letters in another order is nearest
+        (_distance(text, choice.lower()), sorted(text) != sorted(choice), choice)
+        for choice in choices
+    )
     if distance <= max(1, len(text) // 2) or text.startswith(best) or best.startswith(text):
         return " (did you mean %r?)" % best
     return ""

@@ -56,7 +56,7 @@ def finish(setup_, values, turn: int, rows, at: int, found, window: int):
     source, to = found, 0
     if setup[3]:
         source, to = rows, at + setup[3]
-    amplitudes(0, 0, values, 2 * setup[2], 2, setup[1], source, to, turn * setup[2])
+    amplitudes(0, 0, values, 2 * setup[2], 2, setup[1], source, to, 1, turn * setup[2])
     out = ptr32(rows)
     band = _HEAD
     while band < setup[4]:

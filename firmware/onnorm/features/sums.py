@@ -2,7 +2,7 @@
 
 from .._viper import const, micropython, ptr16, ptr32
 from ..buffers import words
-from ..roots import hypot, root
+from ..roots import root
 from . import columns_of
 
 TYPE_CHECKING = False
@@ -131,7 +131,12 @@ def _sums(
             if setup[2]:
                 rows[at + setup[2]] = std
             if setup[3]:
-                rows[at + setup[3]] = int(hypot(mean, std))
+                left = 0
+                while (mean ^ mean >> 31 | std) >> 14:
+                    mean >>= 1
+                    std >>= 1
+                    left += 1
+                rows[at + setup[3]] = int(root(mean * mean + std * std, left))
             signal += 1
         row += 1
 

@@ -214,15 +214,13 @@ def _tones(end: int, length: int, now_, setup_, state_, history, rows, more):
             turn = int(_unit(state[at] - state[now[4]] & _TURN, more[1]))
         _finish(0, 0, now_, setup_, state_, more[2])
         at = setup[1] - 1
-        signal = 0
-        while signal < now[4]:
-            tone = 0
-            while tone < tones:
-                to = row * now[9] + signal * now[10] + setup[_HEAD + _BIN * tones * setup[1] + tone]
-                amplitudes(0, 0, more[2], at, 0, 1, rows, to, turn)
-                at += 2 * setup[1]
-                tone += 1
-            signal += 1
+        bins = tones * setup[1]
+        tone = 0
+        while tone < tones:
+            to = row * now[9] + setup[_HEAD + _BIN * bins + tone]
+            amplitudes(0, 0, more[2], at, 2 * bins, now[4], rows, to, now[10], turn)
+            at += 2 * setup[1]
+            tone += 1
         row += 1
 
 

@@ -18,7 +18,7 @@ def _limits(limits: ptr32, at: int, least_shift: int, least_ratio: int):
     `least_ratio`.
     """
     level = limits[at + 4] + 8192 >> 14
-    limits[at] = level
+    limits[at + 0] = level
     limit = 2 * limits[at + 5]
     limits[at + 1] = limit if limit > least_shift else least_shift
     lowest = 65536 - limits[at + 6]

@@ -1,0 +1,75 @@
+"""One source gives the same integers on every runtime, and allocates nothing while it runs."""
+
+import inspect
+import json
+
+import pytest
+
+import digest
+from onnorm import Pipeline
+from onnorm_host.deploy import build
+from onnorm_host.deploy.package import sources
+from onnorm_host.fast import pipeline_class
+from signals import EVERY, channels, integers, make, random_case
+from support import run_micropython
+
+_FRAMES = make(["bursts", "square"], 160, seed=5)
+_ALL = {"channels": channels(_FRAMES), "features": EVERY, "warmup": 3, "rate_hz": 104.165}
+_DERIVED = ["m = magnitude(c0, c1)", "j = jerk(m)", "e = envelope(c1, 30Hz)"]
+# Between them these run every kernel.
+COVERING = [
+    (_ALL | {"window": 32, "hop": 32, "taper": "hann", "memory_s": 0.333333}, _FRAMES),
+    (_ALL | {"window": 21, "hop": 4, "scale": "features", "alpha": 0.0123456}, _FRAMES[:70]),
+    (
+        _ALL
+        | {"window": 9, "features": ["rms", "max"], "derived": _DERIVED, "keep": ["*_rms", "j*"]}
+        | {"method": "mad", "policy": "learn", "learn_s": 0.5},
+        _FRAMES,
+    ),
+]
+
+
+def program(cases):
+    """Prints a digest of each case's rows, state and fingerprint."""
+    calls = [f"print(digest({config!r}, {frames.tobytes()!r}))" for config, frames in cases]
+    return "\n".join([inspect.getsource(digest), *calls])
+
+
+def expected(cases):
+    return [digest.digest(config, frames.tobytes()) for config, frames in cases]
+
+
+def test_unix_micropython():
+    cases = COVERING + [random_case(seed) for seed in range(100, 160)]
+    assert run_micropython(program(cases)).splitlines() == expected(cases)
+
+
+def test_the_emulated_pico(pico):
+    cases = COVERING + [random_case(seed, 120) for seed in range(200, 208)]
+    for case in cases:
+        assert pico.run(program([case])).splitlines() == expected([case]), json.dumps(case[0])
+
+
+def test_emulated_circuitpython(circuitpython):
+    cases = [(config, frames[:64]) for config, frames in COVERING]
+    for case in cases:
+        assert circuitpython.run(program([case]), 300).splitlines() == expected([case])
+
+
+def test_a_pico_that_compiles_the_source_itself(emulated):
+    """As after `mip install`: MicroPython 1.25's own compiler has limits that mpy-cross lacks."""
+    files = {f"lib/{name}": text for name, text in sources().items()}
+    assert files.keys() == build(None).keys()
+    with emulated(files=files) as board:
+        for case in COVERING:
+            assert board.run(program([case]), 300).splitlines() == expected([case])
+
+
+@pytest.mark.xdist_group("compiled")
+def test_numba():
+    compiled = pipeline_class()
+    assert compiled is not Pipeline
+    for config, frames in COVERING + [random_case(seed) for seed in range(300, 340)]:
+        ours, plain = compiled(config, 64), Pipeline(config)
+        assert (integers(ours, frames) == integers(plain, frames)).all(), config
+        assert ours.save() == plain.save()

@@ -1,0 +1,1 @@
+"""Benchmarks. Each says where it ran."""

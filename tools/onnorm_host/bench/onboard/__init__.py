@@ -1,0 +1,1 @@
+"""Code that is sent, as text, to the runtime under test."""

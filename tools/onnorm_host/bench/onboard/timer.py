@@ -1,0 +1,61 @@
+"""Times a function that takes a block of frames."""
+
+import gc
+import time
+from array import array
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_BUDGET_US = 150_000
+
+if hasattr(time, "ticks_us"):
+    _now, _since = time.ticks_us, time.ticks_diff  # type: ignore[attr-defined]
+else:
+    _now, _since = time.monotonic_ns, lambda now, then: (now - then) / 1000
+
+
+def timed(
+    feed: "Callable[[array[int]], object]",
+    data: "array[int]",
+    channels: int,
+    block: int,
+    skip: int,
+    stride: int,
+    most: int,
+    passes: int,
+) -> float:
+    """Microseconds a frame, garbage collection included, with `data` played in a loop.
+
+    `skip` frames go untimed. Then rounds of `stride` frames run, up to `most` frames or for 0.15 s.
+    The time to refill the buffer is measured apart and taken off. The best of `passes` counts.
+    """
+    size = block * channels
+    frames = array("h", bytes(2 * size))
+    buffer, source, calls = memoryview(frames), memoryview(data), range(stride // block)
+
+    def play(at: int, calls: range, active: bool) -> int:
+        for _ in calls:
+            buffer[:] = source[at : at + size]
+            at = (at + size) % len(data)
+            if active:
+                feed(frames)
+        return at
+
+    at = play(0, range(skip // block), True)
+    with_feed, without = [], []
+    for _ in range(passes):
+        gc.collect()
+        busy = idle = count = 0
+        while count < most and busy < _BUDGET_US:
+            start = _now()
+            play(at, calls, False)
+            middle = _now()
+            at = play(at, calls, True)
+            busy += _since(_now(), middle)
+            idle += _since(middle, start)
+            count += stride
+        with_feed.append(busy / count)
+        without.append(idle / count)
+    return min(with_feed) - min(without)
