@@ -1,6 +1,7 @@
 """The application on unix MicroPython and on the emulated Pico."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -104,6 +105,32 @@ def test_the_loop_runs_with_the_heap_locked_through_commands_overruns_and_wraps(
     print(f"{seen} frames in order, {gaps} overruns marked, heap growth {growth} bytes")
     assert growth == "0" and seen >= frames and gaps >= frames // 20000
     assert set(+session.losses) == {"frames"} and session.clipped["az"] > frames - 1000
+
+
+EARLY_CTRL_C = """
+import sys, time
+from onnorm.app.ports import Console
+port = Console(time)
+try:
+    for _ in range(3):
+        print(port.receive())
+except KeyboardInterrupt:
+    print("stopped", sys.stdin.buffer.read(1))
+"""
+
+
+def test_a_ctrl_c_that_waited_in_the_input_gets_through_and_leaves_the_rest_to_the_repl():
+    run_micropython("")  # skips without it
+    reader, writer = os.pipe()
+    os.write(writer, b"\r\x03\x01")  # as mpremote begins
+    os.close(writer)
+    with open(reader, "rb") as typed:
+        printed = subprocess.check_output(
+            [MICROPYTHON, "-c", EARLY_CTRL_C],
+            stdin=typed,
+            env={"MICROPYPATH": str(ROOT / "firmware")},
+        )
+    assert printed.split() == [b"13", b"stopped", rb"b'\x01'"]
 
 
 ASYNC = """

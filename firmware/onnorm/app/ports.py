@@ -62,6 +62,8 @@ class Console:
         for _ in self._readable.ipoll(0):
             self._rest = 0
             if self._in.readinto(self._byte):
+                if self._byte[0] == 3:  # it came during the boot, while the runtime took it as data
+                    raise KeyboardInterrupt
                 return self._byte[0]
         return -1
 

@@ -85,8 +85,8 @@ def sustain(
         return Run(rate, not board.losses, sum(idle.values()) / max(1, len(idle)))
 
 
-def highest(preset: str, runtime: str = MICROPYTHON, most_hz: float = 6667) -> Run:
-    """The fastest step of the sensor that a preset holds for 4 s, with time left to sleep.
+def highest(preset: str, seconds: float, runtime: str = MICROPYTHON, most_hz: float = 6667) -> Run:
+    """The fastest step of the sensor that a preset holds for so long, with time left to sleep.
 
     Without that time, the FIFO may only be hiding a backlog.
     """
@@ -94,7 +94,7 @@ def highest(preset: str, runtime: str = MICROPYTHON, most_hz: float = 6667) -> R
     most_hz = min(most_hz, 400_000 / 9 / set_up("lsm6dsox", resolve(config)).frame_bytes)
     for rate in reversed(STEPS_HZ):
         if rate <= most_hz:
-            result = sustain({**config, "rate_hz": rate}, 4, runtime=runtime)
+            result = sustain({**config, "rate_hz": rate}, seconds, runtime=runtime)
             if result.lossless and result.idle >= 0.01:
                 return result
     raise UserError(f"{preset} holds no rate on the emulated Pico; report this")
@@ -141,7 +141,7 @@ def on_micropython() -> None:
         rate, lossless, idle = sustain({**STANDARD, "rate_hz": TOP_HZ}, 10, record)
         print(f"  Standard at {rate:g} Hz, {what}: {_verdict(lossless, idle)}")
     for preset in PRESETS:
-        rate, _, idle = highest(preset)
+        rate, _, idle = highest(preset, 4)
         print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
 
 
@@ -149,7 +149,7 @@ def on_circuitpython() -> None:
     print("The same under CircuitPython")
     rate, lossless, idle = sustain({}, 10, True, CIRCUITPYTHON)
     print(f"  default config at {rate:g} Hz, rows and raw frames: {_verdict(lossless, idle)}")
-    rate, _, idle = highest("motion", CIRCUITPYTHON, 833)
+    rate, _, idle = highest("motion", 10, CIRCUITPYTHON, 833)
     print(f"  motion: holds {rate:g} Hz, idle {idle:.0%}")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from onnorm.pipeline import Pipeline
 
-from ..notices import alarm_text
+from ..notices import SATURATED, alarm_text
 from .wire import Packet
 
 
@@ -46,7 +46,7 @@ class Status:
                 else "the sensor does not answer; check its wiring (the board keeps trying)"
             )
         if self.saturated and not before.saturated:
-            yield "a derived signal saturates at 16 bits; consider a wider range"
+            yield SATURATED
         for name, (kind, frame) in self.alarms.items():
             was = before.alarms.get(name)
             if (kind, frame) != was and (kind or (was and frame > was[1])):
