@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from activity_main import Model
 from common import add_recordings, examples_of, folds, labelled_frames, run
-
 from onnorm_host import config, outputs
 from onnorm_host.errors import require
 

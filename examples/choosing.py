@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 import numpy as np
-from common import add_recordings, examples_of, folds, labelled_frames, run
 
+from common import add_recordings, examples_of, folds, labelled_frames, run
 from onnorm import Pipeline
 from onnorm_host import outputs
 from onnorm_host.errors import UserError, require
@@ -56,7 +56,7 @@ def mixing(frames: Any) -> np.ndarray:
     forest = require("sklearn.ensemble", "train").RandomForestClassifier(50, random_state=0)
     configs = [{"preset": "activity", **scaling} for scaling in SCALINGS.values()]
     tables: list[Any] = [None] * len(configs)
-    truths, guesses = [], []
+    truths, guesses = [], list[Any]()  # guesses: by fold, training, service and row
     for known, unseen in folds(frames):
         for i, config in enumerate(configs):
             if tables[i] is None or config.get("policy") == "frozen":  # constants: of `known` only

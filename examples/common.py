@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import generated
-
 from onnorm_host.errors import UserError
 from onnorm_host.recording.options import FileOptions, add_file_arguments
 

@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 import generated
 from common import run
-
 from onnorm_host import config
 from onnorm_host.commands import plot
 

@@ -3,8 +3,8 @@
 import argparse
 
 import numpy as np
-from common import run
 
+from common import run
 from onnorm import OnlineMeanAbsoluteDeviationScaler, OnlineScaler
 from onnorm_host.plot.output import add_picture_arguments, new_figure, save_picture
 

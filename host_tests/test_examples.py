@@ -78,9 +78,10 @@ def test_recordings_without_labels_are_refused(run, tmp_path, script):
 
 @pytest.mark.parametrize("reach", [2, 2**23])
 def test_the_exported_forest_votes_as_scikit_learns_even_on_a_threshold(reach):
+    from sklearn.ensemble import RandomForestClassifier
+
     from activity_main import Model
     from activity_train import export
-    from sklearn.ensemble import RandomForestClassifier
 
     rng = np.random.default_rng(0)
     rows = rng.integers(-6, 7, (1500, 4)) + [0, reach, -reach, 0]
@@ -101,15 +102,15 @@ def step(self, step=Rows.step):
     return rows
 def keep(*line):
     lines.append(line)
-    if len(lines) == 14:
+    if len(lines) == 20:
         raise KeyboardInterrupt
-Rows.step, activity_main.print = step, keep
+model, row = activity_main.Model(open("model.txt")), [0] * 42
+Rows.step, activity_main.print, activity_main.Model = step, keep, lambda file: model
 try:
     activity_main.main()
 except KeyboardInterrupt:
     print(json.dumps([first, lines]))
 
-model, row = activity_main.Model(open("model.txt")), [0] * 42
 micropython.heap_lock()
 model.predict(row)
 micropython.heap_unlock()
@@ -129,10 +130,11 @@ def test_the_pico_predicts_as_the_host_and_demands_the_fingerprint(emulated, tmp
     import activity_train
     import generated
 
-    frames = read_frames(generated.people(tmp_path, 2, 4), "activity")
-    transformer, forest = activity_train.train("activity", frames)
+    brief = {"preset": "activity", "window": 16, "hop": 6}  # the emulator is slow
+    frames = read_frames(generated.people(tmp_path, 2, 0.4), brief)
+    transformer, forest = activity_train.train(brief, frames)
     (tmp_path / "new").mkdir()
-    played = counts_of(generated.people(tmp_path / "new", 3, 1.2)[2])
+    played = counts_of(generated.people(tmp_path / "new", 3, 0.2)[2])
     board = boards.load("pico")
     files = build("armv6m") | {
         "onnorm.json": json.dumps({"format": 1, "board": board, "config": transformer.config_}),
@@ -147,7 +149,7 @@ def test_the_pico_predicts_as_the_host_and_demands_the_fingerprint(emulated, tmp
         pd.DataFrame(np.roll(played, -start, 0), columns=frames.columns[:6])
     )
     expected = [[*pair] for pair in zip(rows.index, majority(forest, rows.to_numpy()), strict=True)]
-    assert lines == expected[:14]
+    assert lines == expected[:20]
     assert len({label for _, label in lines}) >= 3
     assert "fingerprint" in refusal and transformer.fingerprint_ in refusal
 

@@ -265,3 +265,8 @@ def test_unix_micropython_agrees():
 
 def test_the_pico_agrees_in_its_32_bit_floats(pico):
     close(json.loads(pico.run(SCRIPT)), on_cpython(), rtol=2e-5, atol=1e-5)
+
+
+@pytest.mark.soak
+def test_circuitpython_agrees_in_its_30_bit_floats(circuitpython):
+    close(json.loads(circuitpython.run(SCRIPT)), on_cpython(), rtol=1e-4, atol=1e-4)

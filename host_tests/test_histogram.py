@@ -127,7 +127,7 @@ def test_mistakes_are_refused_and_change_nothing():
     assert (Histogram().n, Histogram().count("ax")) == (0, (0, 0))
 
 
-def check_runtime(run):
+def check_runtime(run, heap_lock=True):
     names, data = signals(120)
     printed = run(f"""
 import binascii, micropython
@@ -136,11 +136,11 @@ from onnorm import Histogram
 def main():
     sketch = Histogram({names}, 4)
     frames = array("h", binascii.a2b_base64({binascii.b2a_base64(data.tobytes())}))
-    micropython.heap_lock()
+    {heap_lock} and micropython.heap_lock()
     sketch.feed(frames, 50)
     sketch.reset()
     sketch.feed(frames)
-    micropython.heap_unlock()
+    {heap_lock} and micropython.heap_unlock()
     saved = sketch.save()
     sketch.reset()
     sketch.restore(saved)
@@ -158,3 +158,7 @@ def test_unix_micropython_agrees_without_allocating():
 
 def test_the_pico_agrees_without_allocating(pico):
     check_runtime(pico.run)
+
+
+def test_circuitpython_agrees(circuitpython):
+    check_runtime(circuitpython.run, heap_lock=False)  # it has no such lock

@@ -169,6 +169,14 @@ def test_an_empty_panel_says_why(record):
     assert notes == ["no row is ready yet", "too few frames"]
 
 
+def test_labels_stay_text_in_any_script(record, tmp_path, capsys):
+    record("歩く $\\frac$ <b>", noise(50))
+    assert main(["plot", "raw.csv"]) == main(["plot", "raw.csv", "-o", "raw.svg"]) == 0
+    [advice] = capsys.readouterr().err.splitlines()
+    assert ".svg" in advice
+    assert "歩く $\\frac$ &lt;b&gt;" in (tmp_path / "raw.svg").read_text("utf-8")
+
+
 def test_a_real_recording_as_svg(tmp_path):
     serve, picture = real_data("lsm6dsox-tennis/serve.txt"), tmp_path / "serve.svg"
     assert main(["plot", str(serve), "--show", "gx", "-o", str(picture)]) == 0

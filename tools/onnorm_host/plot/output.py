@@ -1,11 +1,13 @@
 """Where a picture goes."""
 
 import argparse
+import warnings
 from pathlib import Path
 from typing import Any
 
 from .. import outputs
 from ..errors import UserError, require
+from ..notices import tell
 
 FORMATS = (".png", ".svg", ".pdf")
 
@@ -29,5 +31,13 @@ def new_figure(width: float, height: float) -> Any:
 
 
 def save_picture(figure: Any, path: outputs.StrPath, force: bool) -> None:
-    with outputs.replacing(path, force) as file:
-        figure.savefig(file, format=picture_format(path))
+    kind = picture_format(path)
+    with (
+        outputs.replacing(path, force) as file,
+        warnings.catch_warnings(record=True) as caught,
+        require("matplotlib", "plot").rc_context({"svg.fonttype": "none"}),  # the viewer's fonts
+    ):
+        warnings.simplefilter("always")
+        figure.savefig(file, format=kind)
+    if kind != "svg" and any("missing from" in str(warning.message) for warning in caught):
+        tell("the font lacks some letters of the labels or the file's name; draw into an .svg")
