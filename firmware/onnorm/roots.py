@@ -1,4 +1,4 @@
-"""The square root for kernels. Its arguments and result stay below 2**30, so a call never allocates."""
+"""The kernels' square root. Arguments and result stay below 2**30, so a call never allocates."""
 
 from ._viper import micropython
 

@@ -120,7 +120,7 @@ def _quantiles(
 
 def build(plan: "Plan", features: "list[Feature]") -> None:
     window = plan.window
-    # Rough cycles for one row: moving a third of the window for each sample, or partitioning it all.
+    # Rough cycles a row: moving a third of the window for each sample, or partitioning it all.
     kept_sorted = plan.lookback > 0 and plan.hop * (400 + 19 * window) < 330 * window
     setup = [kept_sorted, 0]
     ranks: set[int] = set()

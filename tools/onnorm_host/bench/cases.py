@@ -13,15 +13,10 @@ Config = dict[str, Any]
 _TURNS = [hz / 104 for hz in (5, 13, 31)]
 SCORE: Config = {"window": 1, "features": ["sample"]}
 STANDARD: Config = {"window": 128, "hop": 128, "features": ["min", "max", "5Hz", "13Hz", "31Hz"]}
+_NAMED = "sample min max mean var std rms mad p50 iqr skew kurtosis crest crossings spectrum"
 # Each feature, with the expression that makes its peer in onboard/ulab_peer.py
-FEATURES = {
-    name: f"FEATURES[{name!r}]"
-    for name in ["sample", "min", "max", "mean", "var", "std", "rms", "mad", "p50", "iqr", "skew", "kurtosis", "crest", "crossings"]
-} | {
-    "13Hz": "tones([13 / 104], 128)",
-    "10-20Hz": "band(13, 24)",
-    "spectrum": "FEATURES['spectrum']",
-}
+FEATURES = {name: f"FEATURES[{name!r}]" for name in _NAMED.split()}
+FEATURES |= {"13Hz": "tones([13 / 104], 128)", "10-20Hz": "band(13, 24)"}
 _FORMULAS = ("magnitude(ax, ay, az)", "jerk(ax)", "lowpass(ax, 1Hz)", "highpass(ax, 1Hz)")
 WINDOWS, BLOCKS = (16, 128, 1024), (1, 8, 32, 128)
 

@@ -17,6 +17,7 @@ SUITES = {
     "application": "the whole board application, on the emulated Pico",
     "replay": "the host's replay, beside pandas",
     "floats": "the float scalers, beside River and ondil",
+    "histogram": "the histogram sketch, on the emulated Pico",
 }
 
 

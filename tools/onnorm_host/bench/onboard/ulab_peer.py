@@ -2,7 +2,8 @@
 
 A feature takes a window of int16 frames and gives one value a channel. ulab's floats are software
 on an RP2040, so these stay in int16 as long as they can. That favours ulab: they are wrong for
-windows over 128 frames, or a sample over 32,767 counts from the mean.
+windows over 128 frames, or a sample over 32,767 counts from the mean. ulab 6.5 also takes
+int16 for unsigned when it sorts, or subtracts floats from it.
 """
 
 from ulab import numpy as np
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Work = Callable[[Any], Any]
+
+_SIGN = np.array([-32768], dtype=np.int16)
 
 
 def _sum(x: "Any") -> "Any":
@@ -59,23 +62,29 @@ def _crossings(x: "Any") -> "Any":
 
 
 def _moment(x: "Any", order: int) -> "Any":
-    d = x - _mean(x)
+    d = np.array(x) - _mean(x)
     squares = d * d
     return _products(squares, d if order == 3 else squares) / _products(d, d) ** (order / 2)
 
 
 def _crest(x: "Any") -> "Any":
     mean = _mean(x)
-    return np.maximum(np.max(x, axis=0) - mean, mean - np.min(x, axis=0)) / _std(x)
+    return np.maximum(np.array(np.max(x, axis=0)) - mean, mean - np.min(x, axis=0)) / _std(x)
+
+
+def _sorted(x: "Any") -> "Any":
+    """In offset binary."""
+    return np.sort(x + _SIGN, axis=0)
 
 
 def _quantile(ordered: "Any", share: float) -> "Any":
     rank, weight = divmod(share * (len(ordered) - 1), 1)
-    return ordered[int(rank)] * (1 - weight) + ordered[int(rank) + 1] * weight
+    pair = ordered[int(rank) : int(rank) + 2] + _SIGN
+    return pair[0] * (1 - weight) + pair[1] * weight
 
 
 def _iqr(x: "Any") -> "Any":
-    ordered = np.sort(x, axis=0)
+    ordered = _sorted(x)
     return _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
 
 
@@ -144,7 +153,8 @@ def score_one(channels: int) -> "Work":
 
     def work(x: "Any") -> "Any":
         nonlocal means, variances
-        z = x - means
+        z = np.array(x)
+        z -= means
         step = z * gain
         means += step
         step *= z
@@ -188,7 +198,7 @@ FEATURES: "dict[str, Work]" = {
     "std": _std,
     "rms": lambda x: np.sqrt(_products(x, x)),
     "mad": _mad,
-    "p50": lambda x: _quantile(np.sort(x, axis=0), 0.5),
+    "p50": lambda x: _quantile(_sorted(x), 0.5),
     "iqr": _iqr,
     "skew": lambda x: _moment(x, 3),
     "kurtosis": lambda x: _moment(x, 4),
@@ -200,7 +210,7 @@ FEATURES: "dict[str, Work]" = {
 
 def on_frames(work: "Work", channels: int) -> "Callable[[array[int]], Any]":
     """`work` as a function of one buffer, which its caller refills."""
-    view = []
+    view: list[Any] = []
 
     def feed(frames: "array[int]") -> "Any":
         if not view:
