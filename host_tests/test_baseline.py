@@ -71,6 +71,15 @@ def test_learning_again_forgets_the_old_baseline():
     assert old.baseline() == new.baseline()
 
 
+def test_a_shift_is_still_caught_after_training_on_a_wandering_signal():
+    rng = np.random.default_rng(0)
+    pipeline = Pipeline({"channels": ["x"], "rate_hz": 100, "policy": "learn", "learn_s": 300}, 512)
+    step = np.arange(30_000) > 15_000
+    assert alarms(pipeline, noise(300, 0, rng) + 50 * step * np.linspace(0, 1, 30_000) ** 8) == []
+    assert 2 < float(pipeline.baseline()["x"]["alarm"]["max_shift"]) < 4
+    assert alarms(pipeline, noise(120, 0, rng) + 500)[-1][2] == "shifted up"
+
+
 def noise(seconds, correlation, rng):
     """Unit noise at 100 Hz, in which each sample keeps so much of the last."""
     white = rng.normal(0, (1 - correlation**2) ** 0.5, seconds * 100 + 2000)

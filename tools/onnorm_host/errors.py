@@ -14,5 +14,5 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise UserError(
-            f'{error.name} is not installed; in onnorm\'s folder, run: pip install ".[{extra}]"'
+            f'{error.name} is not installed; in a clone of onnorm, run: pip install ".[{extra}]"'
         ) from error

@@ -14,12 +14,13 @@ _HALF = const(0x20000000)
 def _limits(limits: ptr32, at: int, least_shift: int, least_ratio: int):
     """Set a column's limits from what training saw. All are Q10, as is `least_shift`.
 
-    The mean may go twice as far as it did; the variance, the square of the ratio that it did, or
-    `least_ratio`.
+    The mean may go twice as far as it did, but only halfway on to 4, which it could never pass;
+    the variance, the square of the ratio that it did, or `least_ratio`.
     """
     level = limits[at + 4] + 8192 >> 14
     limits[at + 0] = level
-    limit = 2 * limits[at + 5]
+    limit = limits[at + 5]
+    limit = 2 * limit if 3 * limit < 4096 else limit + 4096 >> 1
     limits[at + 1] = limit if limit > least_shift else least_shift
     lowest = 65536 - limits[at + 6]
     lowest = lowest * lowest // (level + 1) if lowest < level else level
@@ -109,6 +110,9 @@ def monitor(
                     low = limits[given + 2] << 14
                     high = limits[given + 3] << 14
                     shift = memory
+                if not left:  # watch as a pipeline that was given these constants would
+                    mean = 0
+                    var = limits[given] << 14
             elif kind or (reach - mean | reach + mean | var - low | high - var) >> 31:
                 found = kind
                 z = mean ^ mean >> 31

@@ -22,7 +22,10 @@ def script(name: str) -> str:
 
 
 class Meter:
-    """Each method gives microseconds a frame, or None for what does not fit in memory."""
+    """Each method gives microseconds a frame, or None for what does not fit in memory.
+
+    Nothing is timed twice.
+    """
 
     def __init__(self, runtime: Runtime, signals: dict[str, NDArray[np.int16]]) -> None:
         self._runtime, self._signals = runtime, signals

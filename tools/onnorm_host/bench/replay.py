@@ -93,7 +93,7 @@ def run() -> None:
     python = f"{platform.python_implementation()} {platform.python_version()}"
     print(f"On {python}, {platform.machine()}, {os.cpu_count()} cores. This takes a few minutes.")
     if not fast:
-        print('To time the compiled kernels too, run in onnorm\'s folder: pip install ".[fast]"')
+        print('To time the compiled kernels too, run in a clone of onnorm: pip install ".[fast]"')
     for frames in (SHORT, IN_MEMORY) if fast else (SHORT,):
         _show(f"Score of {frames:,} frames in memory", in_memory(frames))
     for frames in (SHORT, LONG):

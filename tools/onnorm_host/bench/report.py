@@ -1,6 +1,7 @@
 """The pipeline's timings, as Markdown tables that fill in while they run."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from . import cases
 from .measure import Meter
@@ -48,7 +49,9 @@ def summary(meter: Meter, peer: Meter | None) -> list[Timing]:
 def sweep(meter: Meter) -> None:
     for title, columns in cases.sweep().items():
         _heading(title, list(columns))
-        # A column at a time, since a change of signal has to be sent to the board.
-        timings = [[meter.ours(case) for case in column] for column in columns.values()]
-        for case, *row in zip(next(iter(columns.values())), *timings, strict=True):
-            _row(case.name, [_number(value) for value in row])
+        table = list(zip(*columns.values(), strict=True))
+        if len({(case.signal, case.channels) for case in table[0]}) > 1:
+            for case in chain(*columns.values()):  # so that each signal is sent only once
+                meter.ours(case)
+        for row in table:
+            _row(row[0].name, [_number(meter.ours(case)) for case in row])

@@ -70,7 +70,7 @@ def adafruit_driver(libraries: Iterable[str] = _ADAFRUIT) -> dict[str, bytes]:
         spec = find_spec(library)
         if not spec or not spec.origin:
             raise UserError(
-                f"neither the board nor this computer has {library}; in onnorm's folder, run:"
+                f"neither the board nor this computer has {library}; in a clone of onnorm, run:"
                 ' pip install ".[circuitpython]" (or: circup install adafruit_lsm6ds)'
             )
         for path in sorted(Path(spec.origin).parent.glob("*.py"), reverse=True):

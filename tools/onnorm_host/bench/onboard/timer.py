@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_BUDGET_US = 150_000
+_BUDGET_US = 60_000
 
 if hasattr(time, "ticks_us"):
     _now, _since = time.ticks_us, time.ticks_diff  # type: ignore[attr-defined]
@@ -28,7 +28,7 @@ def timed(
 ) -> float:
     """Microseconds a frame, garbage collection included, with `data` played in a loop.
 
-    `skip` frames go untimed. Then rounds of `stride` frames run, up to `most` frames or for 0.15 s.
+    `skip` frames go untimed. Then rounds of `stride` frames run, up to `most` frames or for 60 ms.
     The time to refill the buffer is measured apart and taken off. The best of `passes` counts.
     """
     size = block * channels
