@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from onnorm import Pipeline, state
+from onnorm import Pipeline, identity
 from onnorm_host.cli import main
 from onnorm_host.recording import table
 from onnorm_host.recording.raw import RawWriter
@@ -104,7 +104,7 @@ def test_another_config_gets_counts_at_its_own_ranges():
 def test_a_recording_from_other_kernels_replays_with_a_notice(monkeypatch, capsys):
     record(SMALL, [("frames", 32)])
     recorded = Pipeline(SMALL).fingerprint
-    monkeypatch.setattr(state, "NUMERIC_VERSION", state.NUMERIC_VERSION + 1)
+    monkeypatch.setattr(identity, "NUMERIC_VERSION", identity.NUMERIC_VERSION + 1)
     assert main(["replay", "raw.csv"]) == 0
     assert f"recorded with fingerprint {recorded}, but" in capsys.readouterr().err
 

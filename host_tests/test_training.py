@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference
-from onnorm import Pipeline, state
+from onnorm import Pipeline, identity
 from onnorm_host import runs
 from onnorm_host.batch import replay_files
 from onnorm_host.cli import main
@@ -130,7 +130,7 @@ def test_frames_read_for_another_config_are_refused(files, other):
 def test_a_transformer_fitted_under_other_kernels_is_refused(monkeypatch):
     X = np.ones((20, 2))
     transformer = PipelineTransformer(SMALL).fit(X)
-    monkeypatch.setattr(state, "NUMERIC_VERSION", state.NUMERIC_VERSION + 1)
+    monkeypatch.setattr(identity, "NUMERIC_VERSION", identity.NUMERIC_VERSION + 1)
     with pytest.raises(ValueError, match="fingerprint"):
         transformer.transform(X)
 

@@ -129,7 +129,7 @@ class Pipeline:
     @property
     def fingerprint(self) -> str:
         """Eight hex digits that cover all that changes the numbers, but for the true rate."""
-        return load("state", "fingerprint")(self.config)
+        return load("identity", "fingerprint")(self.config)
 
     def gap(self, lost: int = 0) -> None:
         """Skip `lost` missing frames. The window fills again, and the scaler carries on."""

@@ -1,4 +1,4 @@
-"""Fingerprints, and state as bytes.
+"""State as bytes.
 
 Saved state is b"ONS", the format's version, the CRC-32 of what identifies its owner, the
 little-endian items of the owner's arrays, and the CRC-32 of all before.
@@ -9,7 +9,7 @@ from struct import pack as pack_fields
 
 from .buffers import halves
 from .clock import rewind
-from .exact import five_digits
+from .identity import fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,31 +17,12 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from .plan import Plan
-    from .settings import Config
 
-NUMERIC_VERSION = 1  # raised whenever a kernel's integers change
 _MAGIC = b"ONS\x01"
 
 
 def _crc(data: bytes) -> bytes:
     return pack_fields("<I", crc32(data))
-
-
-def fingerprint(config: "Config") -> str:
-    """Eight hex digits for a resolved config. A learned baseline is state, and is left out."""
-    parts = [str(NUMERIC_VERSION)]
-    for key in sorted(config):
-        value = config[key]
-        if key == "constants":
-            if config["policy"] == "learn":
-                continue
-            value = ["%s:%s:%s" % (n, value[n]["mean"], value[n]["scale"]) for n in sorted(value)]
-        if key == "derived":
-            value = [formula.replace(" ", "") for formula in value]
-        if isinstance(value, float):
-            value = "%d/%d" % five_digits(value)
-        parts.append("%s=%s" % (key, ",".join(value) if isinstance(value, list) else value))
-    return "%08x" % crc32(";".join(parts).encode())
 
 
 def pack(identity: str, arrays: "Sequence[array[int]]") -> bytes:

@@ -50,6 +50,7 @@ class Sampler:
         self.count = 0  # frames of the last step
         self.note = ""  # what became of the stored baseline
         self.store: Any = None
+        self._learned: Any = None  # kept, since writing it out takes milliseconds a column
         self.watchdog: Any = None
         self.sensor = open_sensor(settings["board"], config, block, bus, clock)
         self.clock = self.sensor.clock
@@ -72,7 +73,7 @@ class Sampler:
 
     def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
         stored = self.store.load()
-        if stored and stored["fingerprint"] == load("state", "fingerprint")(config):
+        if stored and stored["fingerprint"] == load("identity", "fingerprint")(config):
             return dict(config, constants=stored["constants"])
         if stored:
             self.note = "the stored baseline is from another config, and is not used"
@@ -81,10 +82,10 @@ class Sampler:
     def config(self) -> "dict[str, Any]":
         """The config that gives this pipeline's rows: with the baseline, once that is learned."""
         config = dict(self.pipeline.config)
-        if self.store:
-            config["constants"] = self.pipeline.baseline()
-            if self.learning:
-                del config["constants"]
+        if self.learning:
+            config.pop("constants", None)
+        elif self._learned:
+            config["constants"] = self._learned
         return config
 
     def step(self) -> int:
@@ -101,8 +102,8 @@ class Sampler:
             pipeline.gap(sensor.lost)
         rows = pipeline.feed(self.frames, count) if count else 0
         if self.learning and not pipeline.status[1]:
-            self.learning = False
-            self.note = self.store.save(pipeline.baseline(), pipeline.fingerprint)
+            self.learning, self._learned = False, pipeline.baseline()
+            self.note = self.store.save(self._learned, pipeline.fingerprint)
         return rows
 
     def due_ms(self) -> int:

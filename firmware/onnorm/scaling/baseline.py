@@ -21,12 +21,14 @@ _ALARM_KEYS = ("variance", "max_shift", "min_variance", "max_variance")
 
 
 def _text(value: int, bits: int, stored: "Callable[[int], int]" = int) -> str:
-    """value / 2**bits, as the decimal of fewest places that is `stored` as the same."""
-    size, tens = abs(value), 1
-    while stored(nearest(nearest(size * tens, 1 << bits) << bits, tens)) != stored(size):
-        tens *= 10
-    whole, part = divmod(nearest(size * tens, 1 << bits), tens)
-    return "-" * (value < 0) + str(whole) + "." * (tens > 1) + str(tens + part)[1:]
+    """value / 2**bits, as a decimal with enough places to be `stored` as the same."""
+    size, tens = abs(value), 10000
+    digits = nearest(size * tens, 1 << bits)
+    while tens >> bits == 0 and stored(nearest(digits << bits, tens)) != stored(size):
+        tens *= 10000
+        digits = nearest(size * tens, 1 << bits)
+    places = str(tens + digits % tens)[1:].rstrip("0")
+    return "-" * (value < 0) + str(digits // tens) + "." * bool(places) + places
 
 
 def _stored_scale(spread: int) -> int:
@@ -60,7 +62,7 @@ class Baseline:
         self._limits = plan.state(kept, LIMITS * len(names))
         self._training = plan.state(kept, 2)
         self._schedule = plan.state(kept, 3)
-        self._averages = plan.state(plan.stream_state, 4 * len(names))
+        self._averages = plan.state(plan.stream_state, 4 * len(names) + 1)
         self.alarms = plan.state(plan.stream_state, 2 * len(names))
 
         # Overlapping windows move together, so a row's averages span 32 windows at least, and
@@ -112,7 +114,7 @@ class Baseline:
 
     def watch(self, scores: "array[int]", layout: "list[int]") -> None:
         """Add the monitor's step. `layout` is as for the table scaler."""
-        setup = layout + [self._hop, self._memory] + list(self._least)
+        setup = layout + [self._hop, self._memory] + list(self._least) + [max(self._memory - 6, 0)]
         more = self._limits, self.alarms, self._training
         self._plan.step(monitor, setup, self._averages, scores, self._plan.status, more)
 

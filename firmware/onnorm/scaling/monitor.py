@@ -11,78 +11,103 @@ _HALF = const(0x20000000)
 
 
 @micropython.viper
-def _limits(limits: ptr32, at: int, least_shift: int, least_ratio: int):
-    """Set a column's limits from what training saw. All are Q10, as is `least_shift`.
+def _train(mean: int, var: int, limits: ptr32, at: int, span: int, setup: ptr32):
+    """Note the averages after about 2**span updates, and set the column's limits, all in Q10.
 
-    The mean may go twice as far as it did, but only halfway on to 4, which it could never pass;
-    the variance, the square of the ratio that it did, or `least_ratio`.
+    The mean may go twice as far as it did, but only halfway on to 4, which it could never pass.
+    The variance may go to the square of the ratio that it did.
     """
+    if span < setup[4]:
+        limits[at + 4] = var
+    else:
+        limits[at + 4] += (var - limits[at + 4] >> span - setup[7] - 1) + 1 >> 1
+        mean = (mean ^ mean >> 31) >> 16
+        if mean > limits[at + 5]:
+            limits[at + 5] = mean
+        var >>= 14
+        if 65536 - var > limits[at + 6]:
+            limits[at + 6] = 65536 - var
+        if var > limits[at + 7]:
+            limits[at + 7] = var
     level = limits[at + 4] + 8192 >> 14
-    limits[at + 0] = level
+    limits[at] = level
     limit = limits[at + 5]
     limit = 2 * limit if 3 * limit < 4096 else limit + 4096 >> 1
-    limits[at + 1] = limit if limit > least_shift else least_shift
+    limits[at + 1] = limit if limit > setup[5] else setup[5]
     lowest = 65536 - limits[at + 6]
     lowest = lowest * lowest // (level + 1) if lowest < level else level
-    limit = level // least_ratio
+    limit = level // setup[6]
     limits[at + 2] = 0 if level < 32 else lowest if lowest < limit else limit
     highest = (limits[at + 7] >> 1) * limits[at + 7] // (level + 1)
     highest = 2 * highest if highest < 16384 else 32767
-    limit = level * least_ratio if level > 512 else 512 * least_ratio
+    limit = (level if level > 512 else 512) * setup[6]
     limits[at + 3] = highest if highest > limit else limit if limit < 32767 else 32767
 
 
 @micropython.viper
-def monitor(
-    z: int, var: int, now: ptr32, setup: ptr32, state: ptr32, scores: ptr32, status: ptr32, more
-):
+def _judge(mean: int, var: int, limits: ptr32, at: int, stuck: int, kind: int) -> int:
+    """The place in KINDS that follows `kind`. An alarm may grow graver, change sides or end."""
+    reach = limits[at + 1] << 16
+    low = limits[at + 2] << 14
+    high = limits[at + 3] << 14
+    far = mean ^ mean >> 31
+    if far <= reach and var >= low and var <= high:
+        if far < reach - (reach >> 2) and var >= low + (low >> 2) and var < high - (high >> 2):
+            return 0
+        return kind
+    found = 2 if var > high else 1
+    # A step also widens the variance, so half the mean's limit names it a shift.
+    if far > reach or (found == 2 and far > reach >> 1 and not kind):
+        found = 4 if mean > 0 else 3
+    if stuck:
+        return 5
+    return found if found > kind or found + kind == 7 else kind
+
+
+@micropython.viper
+def monitor(z: int, var: int, now: ptr32, setup_, state: ptr32, scores: ptr32, status: ptr32, more):
     """Follow the mean (Q26) and variance (Q24) of each column's scores, limited to +-4.
 
     `setup` is which of `now` counts the rows, their width, the first column, frames to a row,
-    the averages' memory as a shift, and the least limits. State for each column: the mean, the
-    variance less its healthy level (both modulo 2**30), the last score and how long it has stood.
+    the averages' memory as a shift, the least limits, and the updates between two looks at the
+    averages, as a shift. State for each column: the mean, the variance less its healthy level
+    (both modulo 2**30), the last score and how long it has stood; and last, updates since a look.
     `training` is how many updates of it are left, and how many are done.
     """
+    setup = ptr32(setup_)
     limits = ptr32(more[0])
     alarms = ptr32(more[1])
     training = ptr32(more[2])
     width = setup[1]
-    count = now[setup[0]]
     memory = setup[4]
-    span = 0
+    period = (1 << setup[7]) - 1
     column = setup[2]
-    at = 0
-    left = done = 0
-    while column < width:
-        given = 2 * at
-        alarm = at >> 1
+    ticks = 4 * (width - column)
+    at = left = done = tick = span = 0
+    while at - ticks:
         mean = (state[at] ^ _HALF) - _HALF
-        var = (state[at + 1] ^ _HALF) - _HALF + (limits[given] << 14)
+        var = (state[at + 1] ^ _HALF) - _HALF + (limits[2 * at] << 14)
         last = state[at + 2]
         stood = state[at + 3]
+        tick = state[ticks]
         left = training[0]
         done = training[1]
-        reach = limits[given + 1] << 16
-        low = limits[given + 2] << 14
-        high = limits[given + 3] << 14
-        kind = alarms[alarm]
         shift = memory
         cell = column
-        end = count * width + column
+        end = now[setup[0]] * width + column
+        span = 0
         while cell - end:
             z = scores[cell] + 16384 & 65535
-            cell += width
             if z - last:
                 last = z
                 stood = 0
-            elif stood < 65536:
-                stood += 1
+            else:
+                stood += 1 - (stood >> 16)
             z -= 16384
             if z + 4096 >> 13:
-                z = 4096 if z > 0 else -4096
-            if left:
-                done += 1 if done < 0x100000 else 0
-                span = 0  # until their memory is full, the averages are close to plain ones
+                z = (4096 ^ z >> 31) - (z >> 31)
+            if left:  # until their memory is full, the averages are close to plain ones
+                done += 1 - (done >> 20)
                 while done >> span + 1:
                     span += 1
                 shift = span if span < memory else memory
@@ -90,54 +115,31 @@ def monitor(
             z -= mean >> 16
             var += (z * z << 4) - var >> shift
 
+            tick = tick + 1 & period
             if left:
-                left -= 1 if left < TRAINING else 0
-                if span < memory:
-                    limits[given + 4] = var
-                else:
-                    limits[given + 4] += (var - limits[given + 4] >> span - 1) + 1 >> 1
-                    z = (mean ^ mean >> 31) >> 16
-                    if z > limits[given + 5]:
-                        limits[given + 5] = z
-                    z = var >> 14
-                    if 65536 - z > limits[given + 6]:
-                        limits[given + 6] = 65536 - z
-                    if z > limits[given + 7]:
-                        limits[given + 7] = z
-                if not left or cell == end:
-                    _limits(more[0], given, setup[5], setup[6])
-                    reach = limits[given + 1] << 16
-                    low = limits[given + 2] << 14
-                    high = limits[given + 3] << 14
-                    shift = memory
+                left -= 1 if left - TRAINING else 0
+                if not (tick and left and done >> setup[7]):
+                    _train(mean, var, more[0], 2 * at, span, setup_)
                 if not left:  # watch as a pipeline that was given these constants would
                     mean = 0
-                    var = limits[given] << 14
-            elif kind or (reach - mean | reach + mean | var - low | high - var) >> 31:
-                found = kind
-                z = mean ^ mean >> 31
-                if z > reach or var < low or var > high:
-                    # A step also widens the variance, so half the mean's limit names it a shift.
-                    found = 2 if var > high else 1
-                    if z > reach or (found == 2 and z > reach >> 1 and not kind):
-                        found = 4 if mean > 0 else 3
-                    if stood >> memory - 3 and last & 32767:
-                        found = 5
-                elif z < reach - (reach >> 2) and var >= low + (low >> 2):
-                    if var < high - (high >> 2):
-                        found = 0
-                if found != kind and (found > kind or not found or found + kind == 7):
-                    kind = found
-                    alarms[alarm] = kind
-                    z = ((cell - column) // width - 1) * setup[3]
-                    alarms[alarm + 1] = now[13 + (setup[0] >> 1)] + z & _LOW
+                    var = limits[2 * at] << 14
+                    shift = memory
+            elif not tick:
+                z = stood >> memory - 3 if last & 32767 else 0  # a score at +-16 only seems stuck
+                z = int(_judge(mean, var, more[0], 2 * at, z, alarms[at >> 1]))
+                if z - alarms[at >> 1]:
+                    alarms[at >> 1] = z
+                    z = now[13 + (setup[0] >> 1)] + (cell - column) // width * setup[3]
+                    alarms[(at >> 1) + 1] = z & _LOW
                     status[0] = status[0] + 1 & _LOW
+            cell += width
         state[at] = mean & _LOW
-        state[at + 1] = var - (limits[given] << 14) & _LOW
+        state[at + 1] = var - (limits[2 * at] << 14) & _LOW
         state[at + 2] = last
         state[at + 3] = stood
         at += 4
         column += 1
+    state[ticks] = tick
     if training[0]:
         at = 1
         training[0] = left
