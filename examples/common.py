@@ -68,5 +68,6 @@ def examples_of(transformer: Any, frames: Any) -> tuple[Any, Any]:
     """The ready rows that have a label, and those labels."""
     rows, labels = transformer.rows_and_labels(frames, frames.label)
     if not (labels != "").any():
-        raise UserError("a recording is too short to give a labelled row; record for longer")
+        files = ", ".join(frames.file.unique()[:3])
+        raise UserError(f"{files}: no whole window has a label; record for longer, with --label")
     return rows[labels != ""], labels[labels != ""]

@@ -57,7 +57,7 @@ def test_the_picture_has_a_line_for_each_case():
 
 def test_the_plain_peer_computes_standard():
     feed = plain(True, [5 / 104, 13 / 104, 31 / 104])
-    for start in range(0, 1024, 128):
+    for start in range(0, len(MOTION), 128):
         row = feed(array("h", MOTION[start : start + 128].ravel()))
     expected = reference.rows(cases.STANDARD, MOTION).to_numpy()[-1, 2:]
     np.testing.assert_allclose(row, expected, 0.02, 0.02)

@@ -27,7 +27,7 @@ def test_what_the_user_stated(tmp_path):
         ("", "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ("[1]", "holds no settings"),
-        ('{"hop": 1, "hop": 2}', "'hop' is set twice"),
+        ('{"hop": 1, "hop": 2}', "'hop' twice"),
         ('{"windw": 64}', "window"),
         ('{"version": 2}', "update onnorm"),
     ],

@@ -258,3 +258,14 @@ def test_real_files_joined():
     spun = [np.interp(accel[:, 0], gyro[:, 0], column) for column in gyro.T[1:]]
     counts = np.vstack(list(Recording(paths[0], None, FileOptions(gyro=paths[1])).counts()))
     assert np.abs(counts - np.column_stack([accel[:, 1:], *spun]) * SI).max() <= 0.500001
+
+
+@pytest.mark.parametrize(("units", "told"), [("m/s2", ""), ("g", "9.8 g"), ("mg", "0.0098 g")])
+def test_gravity_shows_wrong_units(read, units, told):
+    read("ax,ay,az\n" + "0.1,0.2,9.8\n" * 40, units=units)
+    assert [told in text for text in read.told] == [True] * bool(told)
+
+
+def test_a_table_that_joins_recordings_is_refused(read):
+    with pytest.raises(UserError, match="joins recordings"):
+        read("ax,ay,az,file,frame,read_for\n1,2,3,a,0,x\n1,2,3,b,0,x\n")

@@ -151,6 +151,11 @@ def test_a_missing_sensor_and_configs_too_large_or_too_slow(emulated, capsys, tm
         assert "not 1667; set rate_hz to" in line
 
 
+def test_a_program_that_hides_print_is_still_reached(pico):
+    pico.run("print = None")
+    assert pico.run("print(1)") == "1\n"
+
+
 def test_doctor(emulated, capsys):
     sensor = {"model": "lsm6ds3trc", "address": 0x6B, "trim": 20}
     with emulated(files=build("armv6m"), play=AT_REST, sensor=sensor) as pico:

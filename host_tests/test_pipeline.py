@@ -5,9 +5,10 @@ import sys
 from array import array
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from onnorm import Pipeline
+from onnorm import Histogram, Pipeline
 from signals import EVERY, flat, integers, make, random_case, values
 from support import run_micropython
 
@@ -106,7 +107,18 @@ def test_a_bad_call_is_refused_and_changes_nothing(capsys):
 def test_numpy_frames_must_be_flat_int16():
     frames = make(["noise"] * 6, 200)
     assert Pipeline({}).transform(frames.ravel()) == Pipeline({}).transform(flat(frames))
-    for wrong in (frames, frames.ravel().astype(float), frames.ravel().astype(np.uint16)):
+    for make_one in (lambda: Pipeline({}, 200), lambda: Histogram(["x"])):
+        ours, usual = make_one(), make_one()
+        ours.feed(frames.ravel())
+        usual.feed(flat(frames))
+        assert ours.save() == usual.save()
+    for wrong in (
+        frames.tolist(),
+        pd.Series(frames.ravel()),
+        frames,
+        frames.ravel().astype(float),
+        frames.ravel().astype(np.uint16),
+    ):
         with pytest.raises(TypeError, match='array\\("h"\\)'):
             Pipeline({}).transform(wrong)
     with pytest.raises(ValueError, match="between -32768 and 32767"):

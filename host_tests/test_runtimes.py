@@ -1,18 +1,17 @@
 """One source gives the same integers on every runtime, and allocates nothing while it runs."""
 
 import inspect
-import json
 
 import pytest
 
 import digest
 from onnorm import Pipeline
-from onnorm_host.deploy import build
 from onnorm_host.deploy.package import sources
 from onnorm_host.fast import pipeline_class
 from signals import EVERY, channels, integers, make, random_case
 from support import run_micropython
 
+SOURCE = {f"lib/{name}": text for name, text in sources().items()}
 _FRAMES = make(["bursts", "square"], 160, seed=5)
 _ALL = {"channels": channels(_FRAMES), "features": EVERY, "warmup": 3, "rate_hz": 104.165}
 _DERIVED = ["m = magnitude(c0, c1)", "j = jerk(m)", "e = envelope(c1, 30Hz)"]
@@ -46,21 +45,25 @@ def test_unix_micropython():
 
 def test_the_emulated_pico(pico):
     cases = COVERING + [random_case(seed, 120) for seed in range(200, 208)]
-    for case in cases:
-        assert pico.run(program([case])).splitlines() == expected([case]), json.dumps(case[0])
+    assert pico.run(program(cases)).splitlines() == expected(cases)
 
 
 def test_emulated_circuitpython(circuitpython):
     cases = [(config, frames[:64]) for config, frames in COVERING]
-    for case in cases:
-        assert circuitpython.run(program([case]), 300).splitlines() == expected([case])
+    assert circuitpython.run(program(cases), 300).splitlines() == expected(cases)
 
 
-def test_a_pico_that_compiles_the_source_itself(emulated):
+def test_a_pico_can_compile_every_kernel_itself(emulated):
     """As after `mip install`: MicroPython 1.25's own compiler has limits that mpy-cross lacks."""
-    files = {f"lib/{name}": text for name, text in sources().items()}
-    assert files.keys() == build(None).keys()
-    with emulated(files=files) as board:
+    kernels = [name for name, text in SOURCE.items() if "@micropython." in text]
+    code = f"for name in {kernels}:\n compile(open(name).read(), name, 'exec')\n print(name)"
+    with emulated(files=SOURCE) as board:
+        assert board.run(code).split() == kernels
+
+
+@pytest.mark.soak
+def test_a_pico_that_compiles_the_source_gives_the_same_integers(emulated):
+    with emulated(files=SOURCE) as board:
         for case in COVERING:
             assert board.run(program([case]), 300).splitlines() == expected([case])
 

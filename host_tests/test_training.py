@@ -123,8 +123,11 @@ def test_frames_that_are_not_the_configs_counts_are_refused(X, cause):
 @pytest.mark.parametrize("other", [{"accel_range_g": 4}, {"rate_hz": 208}])
 def test_frames_read_for_another_config_are_refused(files, other):
     X = read_frames(files, SMALL)
-    with pytest.raises(ValueError, match=f"read for another {next(iter(other))}"):
+    with pytest.raises(ValueError, match="read for 16 g, 2000 dps, 104 Hz, not"):
         PipelineTransformer(SMALL | other).fit(X[X.file != files[0]])
+    mixed = pd.concat([X, read_frames(files, SMALL | other, FileOptions(resample=True))])
+    with pytest.raises(ValueError, match="not 16 g, 2000 dps, 104 Hz"):
+        PipelineTransformer(SMALL).fit(mixed)
 
 
 def test_a_transformer_fitted_under_other_kernels_is_refused(monkeypatch):

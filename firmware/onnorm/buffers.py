@@ -5,6 +5,10 @@ from array import array
 
 from ._viper import micropython, ptr32
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _MICROPYTHON = sys.implementation.name == "micropython"
 
 
@@ -27,10 +31,10 @@ def clear(buffer: ptr32, count: int):
 
 
 @micropython.native
-def checked(frames: "array[int]") -> "array[int] | None":
-    """`frames`, if it holds int16; None if it is empty. Allocates nothing."""
+def checked(frames: "array[int]") -> "Any":
+    """`frames` as kernels can read it, if it holds int16 or nothing. Allocates nothing."""
     if not len(frames):
-        return None
+        return frames
     kind = type(frames)
     if kind is array or kind is memoryview:
         if not _MICROPYTHON:
@@ -44,14 +48,13 @@ def checked(frames: "array[int]") -> "array[int] | None":
             probe, frames[0] = frames[0], kept
             if probe == -32768:
                 return frames
-    elif hasattr(frames, "dtype") and checked(memoryview(frames)):  # type: ignore[arg-type]
-        return frames
-    raise TypeError('frames must be an array("h") of interleaved samples')
+    elif hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
+        return checked(memoryview(frames))  # type: ignore[arg-type]
+    raise TypeError('frames must be interleaved in an array("h"), or a flat NumPy array of int16')
 
 
 def frame_count(frames: "array[int]", count: "int | None", channels: int) -> int:
     """How many frames a call names, once `frames` is known to hold them. Allocates nothing."""
-    checked(frames)
     size = len(frames)
     if count is None:
         if size % channels:

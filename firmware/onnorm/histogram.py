@@ -11,7 +11,7 @@ A channel's state is unsigned 16-bit words, with samples in offset binary:
 
 from . import load
 from ._viper import const, micropython, ptr16
-from .buffers import frame_count, halves
+from .buffers import checked, frame_count, halves
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -111,6 +111,7 @@ class Histogram:
     def feed(self, frames: "array[int]", count: "int | None" = None) -> None:
         """Take interleaved array("h") frames: all of them, or the first `count`."""
         width = len(self.channels)
+        frames = checked(frames)
         end = frame_count(frames, count, width) * width
         _count(self._state, frames, end, width, self.steps, self._side)
 

@@ -63,7 +63,8 @@ class Pipeline:
         Allocates nothing.
         """
         if frames is not self._checked:
-            self._checked = checked(frames)
+            frames = checked(frames)
+            self._checked = frames if frames else None
         now, clock, size = self._now, self._clock, len(frames)
         samples = size if count is None else count * self._channels if 0 <= count <= size else 0
         rows = advance(samples, size, now, clock, self._history, self.rows)
@@ -79,11 +80,11 @@ class Pipeline:
 
     def transform(self, frames: "Any") -> "list[list[float]]":
         """Continue the stream with any number of frames, and return their rows as real values."""
-        if isinstance(frames, (list, tuple)):
+        if isinstance(frames, (list, tuple)) and not (frames and hasattr(frames[0], "__iter__")):
             if frames and not -32768 <= min(frames) <= max(frames) <= 32767:
                 raise ValueError("samples must lie between -32768 and 32767")
             frames = array("h", frames)
-        size = frame_count(frames, None, self._channels) * self._channels
+        size = frame_count(checked(frames), None, self._channels) * self._channels
         view, step = memoryview(frames), self.block * self._channels
         scales = [(1 / (1 << shift) if shift else 1, power) for shift, power, _ in self.formats()]
         width, out = self.width, []

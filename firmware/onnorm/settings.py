@@ -102,10 +102,10 @@ def _texts(key: str, value: "Any", least: int, most: int) -> "list[str]":
 
 def _stated(config: "Config | str") -> "Config":
     """The user's settings, laid over their preset's."""
-    if isinstance(config, str):
+    if isinstance(config, str) and not config.endswith(".json"):
         config = {"preset": config}
     if not isinstance(config, dict):
-        raise refusal("config", config, "a dict of settings, or a preset's name")
+        raise refusal("config", config, "a preset's name, or a dict such as json.load gives")
     keys = sorted(_DEFAULTS) + ["constants", "fingerprint", "memory_s", "preset", "version"]
     for key in config:
         if key not in keys:
@@ -114,7 +114,8 @@ def _stated(config: "Config | str") -> "Config":
     if "preset" in config:
         presets = load("presets", "PRESETS")
         stated.update(presets[choice("preset", config["preset"], sorted(presets))])
-    stated.update(config)
+    for key, value in config.items():
+        stated[key] = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
     if stated.get("version", 1) != 1:
         raise refusal("version", stated["version"], "a later onnorm, as this one reads version 1")
     for key in ("fingerprint", "preset", "version"):  # facts about a config, not settings

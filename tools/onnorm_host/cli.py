@@ -6,6 +6,8 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
+from onnorm import __version__
+
 from .errors import UserError
 
 COMMANDS = {
@@ -25,9 +27,9 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"onnorm: {message}; see '{self.prog} --help'\n")
 
 
-def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+def _parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="onnorm", description="Normalized motion features, board and laptop.")
+    parser.add_argument("--version", action="version", version=f"onnorm {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
@@ -35,8 +37,12 @@ def main(argv: list[str] | None = None) -> int:
             module = import_module(f".commands.{name}", __package__)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    return parser.parse_args(argv)
+
+
+def main(argv: list[str] | None = None) -> int:
     try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
         return args.run(args) or 0
     except BrokenPipeError:
         # The reader has what it wanted. Keep the flush at exit from failing again.
@@ -44,6 +50,8 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     except UserError as error:
         print(f"onnorm: {error}", file=sys.stderr)
+    except FileNotFoundError as error:
+        print(f"onnorm: there is no {error.filename or error}; check its name", file=sys.stderr)
     except OSError as error:
         print(f"onnorm: {error}; check the path, its permissions and free space", file=sys.stderr)
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,8 @@ def load(source: Source) -> Config:
         return source
     if source is None:
         return Config(resolve({}), given=False)
-    if isinstance(source, dict):  # a parameter search gives NumPy's numbers
-        plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in source.items()}
-        return _checked(plain, "config")
+    if isinstance(source, dict):
+        return _checked(source, "config")
     if source in PRESETS:
         return Config(resolve({"preset": source}))
     return _checked(_read(Path(source)), os.fspath(source))
@@ -91,7 +91,7 @@ def _read(path: Path) -> Settings:
     if len(data) > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES >> 20} MB, so no config; name a JSON file")
     try:
-        settings = json.loads(data, object_pairs_hook=_unique)
+        settings = json.loads(data, object_pairs_hook=partial(_unique, path))
     except (ValueError, RecursionError) as error:
         raise UserError(
             f"{path} is not valid JSON: {error}; write it with plain double quotes, "
@@ -102,10 +102,10 @@ def _read(path: Path) -> Settings:
     return settings
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> Settings:
+def _unique(path: Path, pairs: list[tuple[str, Any]]) -> Settings:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise ValueError(f"{key!r} is set twice")
+            raise UserError(f"{path} has {key!r} twice; keep one")
     return dict(pairs)
 
 

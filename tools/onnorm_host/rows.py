@@ -12,11 +12,13 @@ import polars as pl
 
 from . import outputs
 from .decoder import Decoder
+from .errors import UserError
 from .notices import printable
 
 __all__ = ["Decoder", "RowsTable", "RowsWriter"]
 
 BATCH = 1 << 20  # words that are gathered for one write
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".tsv", ".json", ".npy", ".npz", ".h5", ".gz", ".zip")
 
 
 class RowsTable:
@@ -86,7 +88,10 @@ class RowsWriter(RowsTable):
         live: bool = True,
     ) -> None:
         super().__init__(pipeline, files, labels)
-        self._parquet = path is not None and Path(path).suffix.lower() == ".parquet"
+        suffix = Path(path or "").suffix.lower()
+        if suffix in _OTHER_FORMATS:
+            raise UserError(f"cannot write rows as {suffix}; end the name with .csv or .parquet")
+        self._parquet = suffix == ".parquet"
         self._live = live
         self._parts: list[Path] = []
         with ExitStack() as stack:

@@ -25,7 +25,7 @@ else:
     validation = require("sklearn.utils.validation", "train")
 
 _FACTS = ("file", "frame", "rate_hz", "label")  # columns of X that are no channels
-_READ_FOR = ("accel_range_g", "gyro_range_dps", "rate_hz")  # settings that give counts a meaning
+_READ_FOR = "{accel_range_g} g, {gyro_range_dps} dps, {rate_hz:g} Hz"  # what gives counts a meaning
 
 
 def read_frames(
@@ -33,7 +33,7 @@ def read_frames(
 ) -> "pd.DataFrame":
     """Recordings as one table of counts, then `file`, `frame`, `rate_hz` and any `label`.
 
-    The counts are at `config`'s ranges and rate, which stay with the table in its `attrs`.
+    The counts are at `config`'s ranges and rate, which a last column, `read_for`, states.
     """
     from .batch import Batch
 
@@ -61,7 +61,7 @@ def read_frames(
     each["frame"] -= sizes.cumsum() - sizes
     table = table.join(each.take(each.index.repeat(sizes)).set_axis(table.index))
     table["frame"] += table.index
-    table.attrs["onnorm"] = {key: batch.settings[key] for key in _READ_FOR}
+    table["read_for"] = pd.Series(_READ_FOR.format(**batch.settings), table.index, "category")
     return table
 
 
@@ -139,14 +139,14 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         return tags
 
     def _counts(self, X: Any, reset: bool) -> np.ndarray:
-        read_for = getattr(X, "attrs", {}).get("onnorm", {})
-        if differing := configs.differences(read_for, {key: self.config_[key] for key in read_for}):
-            raise ValueError(
-                f"X was read for another {', '.join(differing)}; "
-                "give read_frames and the transformer the same config"
-            )
         channels = self.config_["channels"]
         names = list(getattr(X, "columns", ()))
+        wanted = _READ_FOR.format(**self.config_)
+        if "read_for" in names and (others := set(X["read_for"].unique()) - {wanted}):
+            raise ValueError(
+                f"X was read for {others.pop()}, not {wanted}; "
+                "give read_frames and the transformer the same config"
+            )
         if set(channels) <= set(names):
             X = X[channels]
         elif any(isinstance(name, str) for name in names) and (reset or self._named()):

@@ -91,6 +91,8 @@ class Baseline:
             self._load(config.get("constants"), floors)
 
     def _load(self, constants: "Any", floors: "list[int]") -> None:
+        if constants is None:
+            raise refusal("policy", "frozen", "it with the constants that `onnorm fit` writes")
         if not isinstance(constants, dict) or sorted(constants) != sorted(self.names):
             given = sorted(constants) if isinstance(constants, dict) else constants
             raise refusal("constants", given, "those that `onnorm fit` writes for this config")

@@ -116,8 +116,9 @@ class Repl:
                 serial.write(b"\r\x03\x03\r\x01")
                 if self._await(_PROMPT, wait):
                     # Earlier tries may still be on their way: read up to an answer of our own.
+                    # The stopped program's globals still stand, and may hide `print`.
                     token = str(time.monotonic_ns()).encode()
-                    serial.write(b"print(" + token + b",end='!')\x04")
+                    serial.write(b"__import__('sys').stdout.write('" + token + b"!')\x04")
                     if self._await(token + b"!\x04\x04", 4 * wait):
                         self._link.in_raw_repl = True
                         return

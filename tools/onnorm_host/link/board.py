@@ -107,7 +107,8 @@ class Board:
             elif transport.now() > deadline:
                 raise UserError(
                     f"no onnorm stream on {transport.name} after {transport.timeout:g} s; "
-                    "check the port, reset the board, or run `onnorm flash`"
+                    "check the port and reset the board, or run `onnorm flash` if it has another "
+                    "program (which is saved first)"
                 )
 
     def _exchange(self) -> list[Event]:

@@ -75,7 +75,7 @@ def measure(blocks: Iterable[np.ndarray], name: str) -> Clock | None:
         return None
     if clock.usual <= 0 or span <= 0:
         raise UserError(
-            f"{name} does not increase; sort the rows by time, "
+            f"{name} does not increase; sort the rows by time, save it with all its digits, "
             "or skip the column with --columns and give --rate"
         )
     return Clock(start, clock.usual, span / count)

@@ -11,7 +11,7 @@ from .. import config as configs
 from .. import notices
 from ..errors import UserError
 from ..outputs import StrPath
-from ..units import GYRO, per_count
+from ..units import ACCEL, GYRO, per_count
 from . import raw
 from .clock import near
 from .events import Gap, Item, Restart
@@ -46,12 +46,19 @@ class Recording:
         self._recorded = self._own_header(table)
         if self._recorded:
             table.whole_lines = True
+            if options.columns or options.units or options.time_unit or options.gyro:
+                tell(f"{self.path} is onnorm's own, so it is read as counts, as its header says")
             options = FileOptions(rate=options.rate, resample=options.resample)
             if not self._config.given:
                 self.settings = self._recorded.settings
         elif not table.layout.sample:
             raise UserError(f"{self.path} has no rows of numbers; record or export it again")
+        elif {"file", "frame", "read_for"} <= set(table.layout.names or ()):
+            raise UserError(
+                f"{self.path} joins recordings, as read_frames does; give those instead"
+            )
         self._open(table, options)
+        self._doubt_units = bool(options.units) and set(ACCEL) <= set(self.settings["channels"])
         self._options, self._ratio = options, 1.0
         self.rate_hz = self._settle_rate(any_rate)
         self.labelled = self._source.label is not None or bool(
@@ -187,10 +194,22 @@ class Recording:
             self._tell(f"{where}: the board was reset, so frames count from 0 again")
         return event
 
+    def _weigh(self, counts: np.ndarray) -> None:
+        """Gravity shows when --units is wrong."""
+        self._doubt_units = False
+        axes = counts[:4096, [self.settings["channels"].index(name) for name in ACCEL]]
+        g = np.median(np.linalg.norm(axes, axis=1)) * per_count(self.settings, "ax")
+        if not 0.3 < g < 3:
+            self._tell(
+                f"{self.path}: gravity reads {g:.2g} g; if it should be there, check --units"
+            )
+
     def _rounded(self, items: Iterable[Item]) -> Iterator[Item]:
         channels = self.settings["channels"]
         clipped = np.zeros(len(channels), int)
         for item in items:
+            if isinstance(item, np.ndarray) and self._doubt_units and len(item) >= 32:
+                self._weigh(item)
             if isinstance(item, np.ndarray) and item.dtype != np.int16:
                 whole = np.rint(item)
                 item = whole.clip(-32768, 32767).astype(np.int16)
