@@ -179,6 +179,7 @@ def test_only_the_code_that_a_config_uses_is_loaded():
         "features.extrema",
         "features.sample",
         "scaling.gains",
+        "scaling.inverse_roots",
         "scaling.score",
     ]
     assert not {"numpy", "onnorm_host", "onnorm.state", "onnorm.derived"} & set(loaded)

@@ -76,3 +76,16 @@ def test_numba():
         ours, plain = compiled(config, 64), Pipeline(config)
         assert (integers(ours, frames) == integers(plain, frames)).all(), config
         assert ours.save() == plain.save()
+
+
+def test_a_board_drops_only_the_set_up_code_that_nothing_else_holds():
+    code = """
+import sys
+from onnorm import Pipeline
+Pipeline({})
+print("onnorm.settings" in sys.modules)
+from onnorm.settings import resolve
+Pipeline({})
+print(resolve({})["hop"])
+"""
+    assert run_micropython(code).split() == ["False", "32"]

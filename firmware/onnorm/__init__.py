@@ -3,6 +3,8 @@
 Each name loads its module on first use, so a board holds only the code that it runs.
 """
 
+import sys
+
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -22,6 +24,27 @@ if TYPE_CHECKING:
 def load(module: str, name: str) -> "Any":
     """Import `name` from one of this package's modules."""
     return getattr(__import__(__name__ + "." + module, None, None, (name,)), name)
+
+
+def borrow(module: str, name: str, *arguments: object) -> "Any":
+    """Call a function, then give a board back its module's RAM unless that was loaded before."""
+    path = __name__ + "." + module
+    kept = path in sys.modules or sys.implementation.name == "cpython"
+    function = load(module, name)
+    try:
+        return function(*arguments)
+    finally:
+        if not kept:
+            # Emptied too, since the collector takes some words of machine code for pointers to it.
+            sys.modules.pop(path).__dict__.clear()
+            package, _, child = path.rpartition(".")
+            delattr(sys.modules[package], child)
+
+
+def refusal(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
+    """The one-line error for a bad setting, with the nearest of the spellings in `near`."""
+    hint = load("spelling", "hint")(value, near) if near else ""
+    return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], hint, allowed))
 
 
 def __getattr__(name: str) -> "Any":

@@ -30,26 +30,24 @@ def clear(buffer: ptr32, count: int):
         count -= 1
 
 
-@micropython.native
-def checked(frames: "array[int]") -> "Any":
+def checked(frames: "Any") -> "Any":
     """`frames` as kernels can read it, if it holds int16 or nothing. Allocates nothing."""
     if not len(frames):
         return frames
     kind = type(frames)
-    if kind is array or kind is memoryview:
-        if not _MICROPYTHON:
-            if getattr(frames, "typecode" if kind is array else "format", "h") == "h":
-                if getattr(frames, "ndim", 1) == 1:
-                    return frames
-        else:
-            # Arrays have no typecode here, but stores truncate: only int16 reads this back so.
-            kept = frames[0]
-            frames[0] = 0x18000
-            probe, frames[0] = frames[0], kept
-            if probe == -32768:
-                return frames
-    elif hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
-        return checked(memoryview(frames))  # type: ignore[arg-type]
+    if kind is not array and kind is not memoryview:
+        if hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
+            return checked(memoryview(frames))
+    elif _MICROPYTHON:
+        # Arrays have no typecode here, but stores truncate: only int16 reads this back so.
+        kept = frames[0]
+        frames[0] = 0x18000
+        probe, frames[0] = frames[0], kept
+        if probe == -32768:
+            return frames
+    elif getattr(frames, "typecode" if kind is array else "format", "h") == "h":
+        if getattr(frames, "ndim", 1) == 1:
+            return frames
     raise TypeError('frames must be interleaved in an array("h"), or a flat NumPy array of int16')
 
 

@@ -26,3 +26,12 @@ def fingerprint(config: "Config") -> str:
             value = "%d/%d" % five_digits(value)
         parts.append("%s=%s" % (key, ",".join(value) if isinstance(value, list) else value))
     return "%08x" % crc32(";".join(parts).encode())
+
+
+def demand(config: "Config", wanted: object) -> None:
+    """Raise ValueError unless a resolved config has that fingerprint."""
+    if wanted != fingerprint(config):
+        raise ValueError(
+            "fingerprint: this pipeline is %s, not %s; use the config that was fitted or "
+            "trained on, or fit and train again" % (fingerprint(config), wanted)
+        )

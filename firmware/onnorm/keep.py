@@ -1,8 +1,8 @@
 """The `keep` setting: which columns a row holds. What none of them needs is not computed."""
 
+from . import refusal
 from ._viper import micropython, ptr32
 from .buffers import words
-from .settings import refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

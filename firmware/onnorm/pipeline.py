@@ -1,16 +1,14 @@
 """Frames of 16-bit samples in, rows of features out."""
 
-from array import array
-
-from . import load
+from . import borrow, load
 from ._viper import const, micropython
 from .buffers import checked, clear, frame_count, words
 from .clock import advance, blank, next_frame
-from .plan import SCORE_BITS, Plan
-from .settings import rate, resolve, whole
+from .plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from typing import Any
 
     from .settings import Config
@@ -34,9 +32,9 @@ class Pipeline:
         fingerprint: "str | None" = None,
     ) -> None:
         demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
-        config = self.config = resolve(config)
-        self.block = whole("block", block, 1, 65536)
-        self.rate_hz = rate("rate", config["rate_hz"] if true_rate_hz is None else true_rate_hz)
+        settings = borrow("settings", "arguments", config, block, true_rate_hz)
+        self.config, self.block, self.rate_hz = settings
+        config = self.config
         plan = self._plan = Plan(config, self.block, self.rate_hz)
         self._now, self._steps = plan.build()
         self._clock, self._history = words(5), plan.history
@@ -50,11 +48,8 @@ class Pipeline:
         self.alarms = plan.baseline.alarms if plan.baseline else words(0)
         self.reset()
         for wanted in demanded:
-            if wanted is not None and wanted != self.fingerprint:
-                raise ValueError(
-                    "fingerprint: this pipeline is %s, not %s; use the config that was fitted or "
-                    "trained on, or fit and train again" % (self.fingerprint, wanted)
-                )
+            if wanted is not None:
+                load("identity", "demand")(config, wanted)
 
     @micropython.native
     def feed(self, frames: "array[int]", count: "int | None" = None) -> int:
@@ -80,23 +75,7 @@ class Pipeline:
 
     def transform(self, frames: "Any") -> "list[list[float]]":
         """Continue the stream with any number of frames, and return their rows as real values."""
-        if isinstance(frames, (list, tuple)) and not (frames and hasattr(frames[0], "__iter__")):
-            if frames and not -32768 <= min(frames) <= max(frames) <= 32767:
-                raise ValueError("samples must lie between -32768 and 32767")
-            frames = array("h", frames)
-        size = frame_count(checked(frames), None, self._channels) * self._channels
-        view, step = memoryview(frames), self.block * self._channels
-        scales = [(1 / (1 << shift) if shift else 1, power) for shift, power, _ in self.formats()]
-        width, out = self.width, []
-        for start in range(0, size, step):
-            for at in range(0, width * self.feed(view[start : start + step]), width):  # type: ignore[arg-type]
-                row = [(w * s) ** p for w, (s, p) in zip(self.rows[at : at + width], scales)]
-                self._laps += row[0] < self._last
-                self._last = row[0]
-                row[0] += self._laps << 30
-                out.append(row)
-        self._checked = None
-        return out
+        return load("readout", "transform")(self, frames)
 
     @property
     def columns(self) -> "list[str]":
@@ -108,19 +87,7 @@ class Pipeline:
 
         That is in counts of `channel`, raised to `power` too, or has no unit if `channel` is None.
         """
-        plan, scale = self._plan, self.config["scale"]
-        formats: list[tuple[int, int, str | None]] = [(0, 1, None), (0, 1, None)]
-        for signal, feature, _ in plan.columns():
-            if scale == "features":
-                formats.append((SCORE_BITS, 1, None))
-            elif not feature.power:
-                formats.append((feature.bits, 1, None))
-            elif scale == "samples":
-                formats.append((feature.bits + SCORE_BITS, feature.power, None))
-            else:
-                channel = plan.origins[plan.names.index(signal)]
-                formats.append((feature.bits, feature.power, channel))
-        return formats
+        return load("readout", "formats")(self._plan)
 
     @property
     def frame(self) -> int:

@@ -24,11 +24,10 @@ only non-negative values that they will load again, or else mask them.
 
 from array import array
 
-from . import load
+from . import load, refusal
 from .buffers import halves, words
 from .exact import five_digits
 from .features import Feature
-from .settings import refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

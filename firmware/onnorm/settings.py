@@ -1,6 +1,6 @@
-"""Checking a config and filling in its defaults."""
+"""Checking a config and filling in its defaults. A board drops this code once it has run."""
 
-from . import load
+from . import load, refusal
 from .exact import five_digits
 
 TYPE_CHECKING = False
@@ -35,12 +35,6 @@ _CHOICES: "Config" = {
     "method": ("std", "mad"),
     "policy": ("adaptive", "frozen", "learn"),
 }
-
-
-def refusal(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
-    """The one-line error for a bad setting, with the nearest of the spellings in `near`."""
-    hint = load("spelling", "hint")(value, near) if near else ""
-    return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], hint, allowed))
 
 
 def choice(key: str, value: "Any", choices: "Any") -> "Any":
@@ -161,3 +155,12 @@ def resolve(config: "Config | str") -> "Config":
     if "constants" in full and full["policy"] == "adaptive":
         raise refusal("policy", "adaptive", '"frozen" or "learn" with constants, or remove them')
     return full
+
+
+def arguments(
+    config: "Config | str", block: int, true_rate_hz: "float | None"
+) -> "tuple[Config, int, float]":
+    """A pipeline's arguments, checked and filled in."""
+    config = resolve(config)
+    hz = config["rate_hz"] if true_rate_hz is None else true_rate_hz
+    return config, whole("block", block, 1, 65536), rate("rate", hz)

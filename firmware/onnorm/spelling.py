@@ -1,7 +1,7 @@
 """The nearest valid spelling, for error messages. Loaded only when there is an error."""
 
-from .features import recognise
-from .settings import refusal
+from . import refusal
+from .features.numbered import recognise
 
 _SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
 

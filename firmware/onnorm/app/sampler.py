@@ -3,10 +3,9 @@
 import json
 from array import array
 
-from .. import load
+from .. import borrow, load
 from ..pipeline import Pipeline
 from ..sensor import open_sensor
-from ..settings import resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ class Sampler:
         store: "Any" = None,
     ) -> None:
         self.settings = settings
-        config = settings["config"] = resolve(settings["config"])
+        config = settings["config"] = borrow("settings", "resolve", settings["config"])
         block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
         self.frames = array("h", bytearray(2 * block * len(config["channels"])))
         self.count = 0  # frames of the last step

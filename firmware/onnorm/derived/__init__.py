@@ -7,10 +7,10 @@ a function in its module that adds its steps.
 
 from array import array
 
-from .. import load
+from .. import load, refusal
 from .._viper import micropython, ptr16, ptr32
-from ..features import frequency
-from ..settings import check_name, refusal
+from ..features.numbered import frequency
+from ..settings import check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ cutoffs where a direct form does not. Above a quarter of the rate it runs mirror
 coefficient is at most 1.
 """
 
+from .. import refusal
 from .._viper import const, micropython, ptr16, ptr32
 from ..exact import mantissa
-from ..settings import refusal
 from ..trig import BITS, phasor
 
 TYPE_CHECKING = False

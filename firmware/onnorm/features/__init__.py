@@ -1,17 +1,19 @@
 """The features that a config can name, and the module that computes each.
 
-To add one, give it a line in `_NAMED` and write its module's `build(plan, features)`.
+To add one, give it a line in `NAMED` and write its module's `build(plan, features)`.
 """
 
-from .. import load
-from ..exact import spelled
-from ..settings import refusal
+from .. import load, refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # What floors a column's scale: the quantisation noise of counts, 0.25, or 0.02.
 COUNTS, SPECTRAL, FINE = 0, 1, 2
 
 # name: (module, fraction bits, power of the signal's unit, floor)
-_NAMED = {
+NAMED = {
     "sample": ("sample", 0, 1, COUNTS),
     "min": ("extrema", 0, 1, COUNTS),
     "max": ("extrema", 0, 1, COUNTS),
@@ -29,39 +31,14 @@ _NAMED = {
 }
 
 
-def frequency(text: str) -> "tuple[int, int] | None":
-    """The Hz that "2.5Hz" or "1480rpm" spells, as a fraction, or None."""
-    for unit, seconds in (("Hz", 1), ("rpm", 60)):
-        value = text.endswith(unit) and spelled(text[: -len(unit)])
-        if value:
-            return value[0], value[1] * seconds
-    return None
-
-
-def recognise(name: str) -> "tuple[tuple[str, int, int, int], list[tuple[int, int]]] | None":
-    """A feature's line of the table, and the numbers in its name; None if it is no feature."""
-    if name in _NAMED:
-        return _NAMED[name], []
-    percent = name[:1] == "p" and spelled(name[1:])
-    if percent and percent[0] <= 100 * percent[1]:
-        return _NAMED["iqr"], [percent]
-    low, dash, high = name.rpartition("-")
-    top = frequency(high)
-    if top and not dash:
-        return ("tones", 8, 1, SPECTRAL), [top]
-    bottom = frequency(low + high.lstrip("0123456789."))
-    if top and bottom:
-        return _NAMED["spectrum"], [bottom, top]
-    return None
-
-
 class Feature:
     """One entry of a config's `features`."""
 
     def __init__(self, name: str, window: int) -> None:
-        known = recognise(name)
+        known: Any = (NAMED[name], ()) if name in NAMED else None
+        known = known or load("features.numbered", "recognise")(name)
         if not known:
-            raise load("spelling", "unknown_feature")(name, sorted(_NAMED))
+            raise load("spelling", "unknown_feature")(name, sorted(NAMED))
         self.name = name
         (self.module, self.bits, self.power, self.floor), self.numbers = known
         self.width = window // 2 if name == "spectrum" else 1

@@ -1,10 +1,9 @@
 """`spectrum` and bands: DFT bins from whichever transform is cheaper, then amplitudes and RMS."""
 
-from .. import load
+from .. import load, refusal
 from .._viper import const, micropython, ptr32
 from ..buffers import words
 from ..roots import root
-from ..settings import refusal
 from .amplitudes import amplitudes
 from .sums import moments
 

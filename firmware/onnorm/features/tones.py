@@ -8,10 +8,10 @@ bit for bit, so the cost does not grow with the window and nothing drifts.
 
 from array import array
 
+from .. import refusal
 from .._viper import const, micropython, ptr16, ptr32
 from ..buffers import clear, words
 from ..exact import nearest
-from ..settings import refusal
 from ..trig import BITS, circle, phasor, rounded, turned
 from .amplitudes import amplitudes
 

@@ -1,8 +1,8 @@
 """The constants of a frozen or learning pipeline, with their drift monitor."""
 
+from .. import refusal
 from ..buffers import clear, words
 from ..exact import five_digits, nearest, spelled
-from ..settings import refusal
 from .gains import schedule, updates_a_second
 from .monitor import LIMITS, TRAINING, monitor
 from .table import WORDS, packed, unpacked

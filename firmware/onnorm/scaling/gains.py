@@ -5,10 +5,10 @@ stops the updates. A schedule is: how many words follow, then one for each updat
 falls, and last the steady one, which serves all the rest.
 """
 
+from .. import refusal
 from .._viper import micropython, ptr32
 from ..buffers import words
 from ..exact import five_digits, mantissa
-from ..settings import refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The adaptive z-score of 16-bit samples: the default scaler, and the hottest loop."""
 
+from .. import borrow
 from .._viper import const, micropython, ptr16, ptr32
-from ..buffers import halves
 from .gains import adaptive
 
 TYPE_CHECKING = False
@@ -12,20 +12,6 @@ if TYPE_CHECKING:
 
 _FIRST = const(0xF8000)  # the gain word for k = 1
 _BIAS = const(0x20000000)  # keeps a stored mean positive
-
-
-@micropython.viper
-def _fill_inverse_roots(table: ptr16, square: int):
-    """table[i] = 2**25 / sqrt(v / 192) at the middle of v = (256 + i) * 2**20."""
-    inverse = 28400
-    index = 0
-    while index < 1024:
-        square = 513 + 2 * index
-        square = (0x30000000 // square << 9) + (0x30000000 % square << 9) // square
-        while inverse * (inverse - 1) > square:
-            inverse -= 1
-        table[index] = inverse
-        index += 1
 
 
 @micropython.viper
@@ -144,7 +130,6 @@ def _score(
 
 def build(plan: "Plan", frames: "array[int] | None", layout: "list[int]") -> None:
     """`layout` is the width of a frame, then each signal's place in it."""
-    inverse = halves(1024)
-    _fill_inverse_roots(inverse, 0)
+    inverse = borrow("scaling.inverse_roots", "table")
     state = plan.state(plan.stream_state, 4 * len(plan.signals))
     plan.step(_score, layout, state, frames, plan.history, (inverse, adaptive(plan)))

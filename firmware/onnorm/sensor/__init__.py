@@ -2,7 +2,7 @@
 
 import sys
 
-from .. import load
+from .. import borrow, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,4 @@ def open_sensor(
     `bus` is a `machine.I2C` or `busio.I2C` of your own, in place of the pins in `board`.
     Raises SensorError if no sensor answers, and ValueError if it cannot do what `config` asks.
     """
-    sensor = load("sensor.chips", "find")(board, config, block, bus, clock or default_clock())
-    if sys.implementation.name != "cpython":  # that module's work is done: give its RAM back
-        del sys.modules[__name__ + ".chips"], globals()["chips"]
-    return sensor
+    return borrow("sensor.chips", "find", board, config, block, bus, clock or default_clock())

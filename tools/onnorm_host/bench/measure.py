@@ -14,6 +14,21 @@ from .cases import Case
 from .runtimes import Runtime
 
 _PIECE = 3072  # bytes of frames in one line of code
+_START = """
+import gc
+from array import array
+from binascii import a2b_base64
+frames = array("h", bytes(384))
+gc.collect()
+used = getattr(gc, "mem_alloc", int)
+before = used()
+from onnorm import Pipeline
+pipeline = Pipeline({})
+pipeline.feed(frames)
+gc.collect()
+print(used() - before)
+del pipeline
+"""
 
 
 def script(name: str) -> str:
@@ -32,7 +47,7 @@ class Meter:
         self._scripts: set[str] = set()
         self._playing: tuple[str, int] | None = None
         self._known: dict[tuple[str, str], float | None] = {}
-        runtime.run("from binascii import a2b_base64\nfrom onnorm import Pipeline")
+        self.ram = int(runtime.run(_START))  # 0 where the runtime does not tell
 
     def has_ulab(self) -> bool:
         probe = "try:\n import ulab\n print(1)\nexcept ImportError:\n pass"

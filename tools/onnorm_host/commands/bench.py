@@ -72,6 +72,8 @@ def run(args: argparse.Namespace) -> None:
         theirs = ours = stack.enter_context(at(place) if place else on_port(args.port))
         meter = Meter(ours, frames)
         print(f"Microseconds per frame through Pipeline.feed: {ours.title}")
+        if meter.ram and place != "unix":  # whose machine code lies outside the heap
+            print(f"The default pipeline takes {meter.ram:,} bytes of RAM, code included")
         if args.suite == "sweep":
             return report.sweep(meter)
         peer = meter if meter.has_ulab() else None
