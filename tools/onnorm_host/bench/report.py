@@ -38,7 +38,7 @@ def summary(meter: Meter, peer: Meter | None) -> list[Timing]:
             theirs = peer.ulab(case) if peer and case.ulab else None
             if ours and theirs:
                 pairs.append((case.name, ours, theirs))
-                cells += [_number(theirs), f"{theirs / ours:.1f}"]
+                cells += [_number(theirs), _number(theirs / ours)]
             else:
                 cells += ["", ""] * with_ulab
             cells += [_number(meter.plain(case)) if case.plain else ""] * by_hand
