@@ -250,6 +250,7 @@ main()
 """
 
 
+@pytest.mark.soak
 def test_a_pico_keeps_its_baseline_through_a_watchdog_reset_and_a_power_cut(emulated):
     config = {**SMALL, "channels": ["az"], "policy": "learn", "learn_s": 1.5}
     files = {**flashed(config, watchdog_s=1), "main.py": HANGS_ONCE}

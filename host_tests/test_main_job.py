@@ -104,6 +104,7 @@ def test_circuitpython_from_blank(emulated, capsys, tmp_path):
         assert status == 0 and printed.count("ok ") == 8, printed
 
 
+@pytest.mark.soak
 def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
     stale = {"lib/onnorm/pipeline.py": "raise SystemExit", "lib/onnorm/sensor/bus.mpy": "old"}
     with emulated(files={**build("armv6m"), **stale, "main.py": MY_MAIN}, play=AT_REST) as pico:
@@ -137,6 +138,7 @@ def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
         assert pico.run("print(open('main.py').read(), end='')") == MY_MAIN
 
 
+@pytest.mark.soak
 def test_a_missing_sensor_and_configs_too_large_or_too_slow(emulated, capsys, tmp_path):
     large = tmp_path / "large.json"
     large.write_text('{"window": 4096, "features": ["min", "max", "p50"]}')
