@@ -35,7 +35,7 @@ _STALL_MS = const(500)
 class Sensor:
     """Made by `open_sensor`.
 
-    rate_hz, rate_text: the true rate to five digits, which is rate_digits / 10**rate_decimals.
+    rate_hz, rate_text: the true rate to five digits, of which rate_decimals follow the point.
     lost: about how many frames are missing before those that `read` has just returned.
     cause: why, as an index in CAUSES.
     online: false while the chip is missing or being set up again.
@@ -182,7 +182,7 @@ class Sensor:
         """Round in integers, so that boards with short floats name the same rate."""
         decimals = 5 - len(str(numerator // denominator))
         digits = (2 * numerator * 10**decimals // denominator + 1) // 2
-        self.rate_digits, self.rate_decimals = digits, decimals
+        self.rate_decimals = decimals
         self.rate_text = str(digits)[:-decimals] + "." + str(digits)[-decimals:]
         self.rate_hz = digits / 10**decimals
         self._centihertz = 100 * numerator // denominator

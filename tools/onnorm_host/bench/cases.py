@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from onnorm.presets import PRESETS
 from onnorm.scaling.constants import entry, watched
 from onnorm.settings import resolve
 
-Config = dict[str, Any]
+from ..config import Settings
 
 _TURNS = [hz / 104 for hz in (5, 13, 31)]
-SCORE: Config = {"window": 1, "features": ["sample"]}
-STANDARD: Config = {"window": 128, "hop": 128, "features": ["min", "max", "5Hz", "13Hz", "31Hz"]}
+SCORE: Settings = {"window": 1, "features": ["sample"]}
+STANDARD: Settings = {"window": 128, "hop": 128, "features": ["min", "max", "5Hz", "13Hz", "31Hz"]}
 _NAMED = "sample min max mean var std rms mad p50 iqr skew kurtosis crest crossings spectrum"
 # Each feature, with the expression that makes its peer in onboard/ulab_peer.py
 FEATURES = {name: f"FEATURES[{name!r}]" for name in _NAMED.split()}
@@ -26,7 +25,7 @@ class Case:
     """`ulab` and `plain` are expressions that make the peers, where there are any."""
 
     name: str
-    config: Config
+    config: Settings
     block: int = 128
     signal: str = "motion"
     ulab: str = ""
@@ -38,11 +37,11 @@ class Case:
         return len(resolve(self.config)["channels"])
 
 
-def _unscaled(feature: str, window: int = 128, hop: int = 128) -> Config:
+def _unscaled(feature: str, window: int = 128, hop: int = 128) -> Settings:
     return {"window": window, "hop": hop, "features": [feature], "scale": "none"}
 
 
-def _frozen(config: Config) -> Config:
+def _frozen(config: Settings) -> Settings:
     constants = {name: entry(0, 500) for name in watched(config)}
     return config | {"policy": "frozen", "constants": constants}
 

@@ -96,7 +96,7 @@ class Meter:
             try:
                 self._known[key] = float(self._runtime.run(f"gc.collect()\nprint({call})"))
             except BoardError as error:
-                if error.kind.rstrip(":") != "MemoryError":
+                if error.kind != "MemoryError":
                     raise
                 self._known[key] = None
         return self._known[key]

@@ -18,9 +18,9 @@ import polars as pl
 from ..errors import require
 from ..training import PipelineTransformer
 from ..units import ACCEL, GYRO
+from .cases import SCORE
 
 SHORT, LONG, IN_MEMORY = 6_240, 5_000_000, 10_000_000  # frames; the first is a minute
-SCORE = {"window": 1, "features": ["sample"]}
 
 _ONNORM = "import sys; {}from onnorm_host.cli import main; sys.exit(main())"
 _HIDE_NUMBA = "sys.modules['numba'] = None; "
