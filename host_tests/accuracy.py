@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import reference
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from signals import channels, values
 
 

@@ -4,7 +4,7 @@ import random
 import struct
 import zlib
 
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from onnorm_host.link.simulated import Cable, SimulatedBoard
 
 SMALL = {"window": 8, "hop": 3, "warmup": 5}

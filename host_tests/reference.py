@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import signal as dsp
 
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 
 
 def hertz(text):

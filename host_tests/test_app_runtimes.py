@@ -11,7 +11,7 @@ import pytest
 import serial
 
 from link_support import SMALL, frame_at, index_of, told
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from onnorm_host.deploy import build
 from onnorm_host.deploy.files import BOOT, adafruit_driver
 from onnorm_host.errors import UserError

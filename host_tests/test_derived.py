@@ -6,7 +6,7 @@ from scipy import signal as dsp
 
 import reference
 from onnorm import Pipeline
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from signals import KINDS, channels, make, tennis, values
 from support import real_data
 

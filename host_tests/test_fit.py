@@ -10,7 +10,7 @@ import pytest
 
 from onnorm import Pipeline
 from onnorm_host.cli import main
-from onnorm_host.notices import alarm_text
+from onnorm_host.console.notices import alarm_text
 from onnorm_host.recording import table
 from support import real_data
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from board_support import PACKAGE, PICO, Cut, MemoryDisk, StandIn, command, refusal
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from onnorm_host.deploy import budget, files, ports, target
 from onnorm_host.deploy.disks import DriveDisk
 from onnorm_host.deploy.repl import BoardError, Repl

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from board_support import Cut, command, refusal
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 from onnorm_host.deploy import build, files
 from onnorm_host.deploy.install import Job, flash
 from onnorm_host.deploy.repl import Repl

@@ -14,6 +14,8 @@ from support import run_micropython
 
 ONE = {"channels": ["x"]}
 
+OPTIONAL = ("onnorm.features.", "onnorm.scaling.", "onnorm.derived", "onnorm.engine.keep")
+
 
 def test_the_default_columns():
     columns = Pipeline({}).columns
@@ -174,7 +176,7 @@ def test_kept_columns_are_those_of_the_whole_row():
 def test_only_the_code_that_a_config_uses_is_loaded():
     code = "import sys, onnorm; onnorm.Pipeline({}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    optional = [name for name in loaded if name.count(".") > 1 and name.startswith("onnorm.")]
+    optional = [name for name in loaded if name.startswith(OPTIONAL)]
     assert sorted(name[7:] for name in optional) == [
         "features.extrema",
         "features.sample",
@@ -182,4 +184,4 @@ def test_only_the_code_that_a_config_uses_is_loaded():
         "scaling.inverse_roots",
         "scaling.score",
     ]
-    assert not {"numpy", "onnorm_host", "onnorm.state", "onnorm.derived"} & set(loaded)
+    assert not {"numpy", "onnorm_host", "onnorm.engine.state", "onnorm.derived"} & set(loaded)

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from onnorm import Pipeline, identity
+from onnorm import Pipeline
+from onnorm.config import fingerprint as identity
 from onnorm_host.cli import main
+from onnorm_host.offline.rows import RowsWriter
 from onnorm_host.recording import table
 from onnorm_host.recording.raw import RawWriter
 from onnorm_host.recording.reader import Recording
-from onnorm_host.rows import RowsWriter
 
 SMALL = {"window": 16, "hop": 5, "warmup": 10}
 

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from onnorm import Pipeline
-from onnorm_host import rows
-from onnorm_host.rows import RowsWriter
+from onnorm_host.offline import rows
+from onnorm_host.offline.rows import RowsWriter
 
 PLAIN = {"channels": ["ax", "gx", "t"], "window": 1, "features": ["sample"], "scale": "none"}
 

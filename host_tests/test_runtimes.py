@@ -83,8 +83,8 @@ def test_a_board_drops_only_the_set_up_code_that_nothing_else_holds():
 import sys
 from onnorm import Pipeline
 Pipeline({})
-print("onnorm.settings" in sys.modules)
-from onnorm.settings import resolve
+print("onnorm.config.settings" in sys.modules)
+from onnorm.config.settings import resolve
 Pipeline({})
 print(resolve({})["hop"])
 """

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from onnorm import Pipeline
-from onnorm.presets import PRESETS
-from onnorm.settings import resolve
+from onnorm.config.presets import PRESETS
+from onnorm.config.settings import resolve
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from onnorm import Pipeline
-from onnorm.identity import NUMERIC_VERSION
+from onnorm.config.fingerprint import NUMERIC_VERSION
 from signals import integers, make, random_case
 
 STORED = Path(__file__).with_name("stored") / "state-1.json"

@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import reference
-from onnorm import Pipeline, identity
-from onnorm_host import runs
+from onnorm import Pipeline
+from onnorm.config import fingerprint as identity
 from onnorm_host.batch import replay_files
 from onnorm_host.cli import main
+from onnorm_host.offline import runs
 from onnorm_host.recording.options import FileOptions
 from onnorm_host.training import PipelineTransformer, read_frames
 from support import real_data

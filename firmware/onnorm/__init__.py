@@ -41,9 +41,18 @@ def borrow(module: str, name: str, *arguments: object) -> "Any":
             delattr(sys.modules[package], child)
 
 
-def refusal(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
+def unload(module: "Any") -> None:
+    """Give a board back the RAM of a module that only sets things up."""
+    if sys.implementation.name != "cpython":
+        package, _, child = module.__name__.rpartition(".")
+        delattr(sys.modules[package], child)
+        # Emptied too, since the collector takes some words of machine code for pointers to it.
+        sys.modules.pop(module.__name__).__dict__.clear()
+
+
+def config_error(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
     """The one-line error for a bad setting, with the nearest of the spellings in `near`."""
-    hint = load("spelling", "hint")(value, near) if near else ""
+    hint = load("config.spelling", "hint")(value, near) if near else ""
     return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], hint, allowed))
 
 

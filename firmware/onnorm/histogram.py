@@ -11,7 +11,7 @@ A channel's state is unsigned 16-bit words, with samples in offset binary:
 
 from . import load
 from ._viper import const, micropython, ptr16
-from .buffers import checked, frame_count, halves
+from .fixedpoint.buffers import checked, frame_count, u16_zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Histogram:
         self.steps = int(steps)
         self._side = (17 - powers.index(steps)) * self.steps
         self._size = _BINS + 6 * self._side
-        self._state = halves(self._size * len(channels))
+        self._state = u16_zeros(self._size * len(channels))
 
     def feed(self, frames: "array[int]", count: "int | None" = None) -> None:
         """Take interleaved array("h") frames: all of them, or the first `count`."""
@@ -189,11 +189,11 @@ class Histogram:
 
     def save(self) -> bytes:
         """The whole state, versioned and checksummed."""
-        return load("state", "pack")(self._identity(), (self._state,))
+        return load("engine.state", "pack")(self._identity(), (self._state,))
 
     def restore(self, data: bytes) -> None:
         """Continue from `save`. Damaged data, or another histogram's, raises ValueError."""
-        load("state", "unpack")(data, self._identity(), (self._state,))
+        load("engine.state", "unpack")(data, self._identity(), (self._state,))
 
     def _identity(self) -> str:
         return "histogram 1, %d steps: %s" % (self.steps, " ".join(self.channels))

@@ -2,16 +2,16 @@
 
 from . import borrow, load
 from ._viper import const, micropython
-from .buffers import checked, clear, frame_count, words
-from .clock import advance, blank, next_frame
-from .plan import Plan
+from .engine.plan import Plan
+from .engine.window import advance, blank, next_frame
+from .fixedpoint.buffers import checked, clear, frame_count, i32_zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
     from typing import Any
 
-    from .settings import Config
+    from .config.settings import Config
 
 _FRAME_MASK = const(0x3FFFFFFF)
 
@@ -32,12 +32,12 @@ class Pipeline:
         fingerprint: "str | None" = None,
     ) -> None:
         demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
-        settings = borrow("settings", "arguments", config, block, true_rate_hz)
+        settings = borrow("config.settings", "arguments", config, block, true_rate_hz)
         self.config, self.block, self.rate_hz = settings
         config = self.config
         plan = self._plan = Plan(config, self.block, self.rate_hz)
         self._now, self._steps = plan.build()
-        self._clock, self._history = words(5), plan.history
+        self._clock, self._history = i32_zeros(5), plan.history
         self._channels = len(config["channels"])
         self._checked: Any = None  # the last buffer that held int16
         self._laps = 0  # for transform, which unwraps frame numbers
@@ -45,11 +45,11 @@ class Pipeline:
         self._per_sample = config["scale"] == "samples"
         self.rows, self.width, self.status = plan.rows, plan.width, plan.status
         self.watched = plan.baseline.names if plan.baseline else ()
-        self.alarms = plan.baseline.alarms if plan.baseline else words(0)
+        self.alarms = plan.baseline.alarms if plan.baseline else i32_zeros(0)
         self.reset()
         for wanted in demanded:
             if wanted is not None:
-                load("identity", "demand")(config, wanted)
+                load("config.fingerprint", "demand")(config, wanted)
 
     @micropython.native
     def feed(self, frames: "array[int]", count: "int | None" = None) -> int:
@@ -75,7 +75,7 @@ class Pipeline:
 
     def transform(self, frames: "Any") -> "list[list[float]]":
         """Continue the stream with any number of frames, and return their rows as real values."""
-        return load("readout", "transform")(self, frames)
+        return load("engine.readout", "transform")(self, frames)
 
     @property
     def columns(self) -> "list[str]":
@@ -87,7 +87,7 @@ class Pipeline:
 
         That is in counts of `channel`, raised to `power` too, or has no unit if `channel` is None.
         """
-        return load("readout", "formats")(self._plan)
+        return load("engine.readout", "formats")(self._plan)
 
     @property
     def frame(self) -> int:
@@ -97,7 +97,7 @@ class Pipeline:
     @property
     def fingerprint(self) -> str:
         """Eight hex digits that cover all that changes the numbers, but for the true rate."""
-        return load("identity", "fingerprint")(self.config)
+        return load("config.fingerprint", "fingerprint")(self.config)
 
     def gap(self, lost: int = 0) -> None:
         """Skip `lost` missing frames. The window fills again, and the scaler carries on."""
@@ -144,9 +144,9 @@ class Pipeline:
 
     def save(self) -> bytes:
         """The whole state, versioned and checksummed, for `restore` on any runtime."""
-        return load("state", "save")(self._plan, self._now, self._clock)
+        return load("engine.state", "save")(self._plan, self._now, self._clock)
 
     def restore(self, data: bytes) -> None:
         """Carry on from `save`. Damaged state, or that of another config, raises ValueError."""
-        load("state", "restore")(self._plan, self._clock, data)
+        load("engine.state", "restore")(self._plan, self._clock, data)
         self._laps = self._last = self._now[18] = 0

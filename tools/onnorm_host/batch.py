@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from . import config as configs
-from . import notices
+from .console import notices
 from .errors import UserError
+from .offline.replay import steps
+from .offline.rows import RowsTable
+from .offline.runner import Runner
 from .outputs import StrPath
 from .recording.options import DEFAULTS, FileOptions
 from .recording.reader import Recording
-from .replay import steps
-from .rows import RowsTable
-from .runner import Runner
 
 Tell = Callable[[str], None]
 Piece = tuple[bool, int, str, np.ndarray]  # a step's restarted, frame, label and words

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import onnorm
-from onnorm.presets import PRESETS
-from onnorm.settings import resolve
+from onnorm.config.presets import PRESETS
+from onnorm.config.settings import resolve
 
 from . import outputs
 from .errors import UserError

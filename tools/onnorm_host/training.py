@@ -10,10 +10,10 @@ from onnorm.pipeline import Pipeline
 
 from . import config as configs
 from .errors import UserError, require
+from .offline.runs import Run, joined, ready_rows
 from .outputs import StrPath
 from .recording.events import Gap, Label, Restart
 from .recording.options import DEFAULTS, FileOptions
-from .runs import Run, joined, ready_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +108,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
                 names = [f"x{i}" for i in range(counts.shape[1])]
                 self.config_ = configs.load(self.config_ | {"channels": names}).settings
             if self.config_["policy"] == "frozen" and "constants" not in self.config_:
-                from .fitting import fit
+                from .offline.fitting import fit
 
                 self.config_ = fit(self.config_, self._runs(X, counts))
             self.fingerprint_ = configs.build(self.config_).fingerprint

@@ -43,7 +43,7 @@ class Sampler:
         store: "Any" = None,
     ) -> None:
         self.settings = settings
-        config = settings["config"] = borrow("settings", "resolve", settings["config"])
+        config = settings["config"] = borrow("config.settings", "resolve", settings["config"])
         block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
         self.frames = array("h", bytearray(2 * block * len(config["channels"])))
         self.count = 0  # frames of the last step
@@ -72,7 +72,7 @@ class Sampler:
 
     def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
         stored = self.store.load()
-        if stored and stored["fingerprint"] == load("identity", "fingerprint")(config):
+        if stored and stored["fingerprint"] == load("config.fingerprint", "fingerprint")(config):
             return dict(config, constants=stored["constants"])
         if stored:
             self.note = "the stored baseline is from another config, and is not used"

@@ -7,16 +7,16 @@ a function in its module that adds its steps.
 
 from array import array
 
-from .. import load, refusal
+from .. import config_error, load
 from .._viper import micropython, ptr16, ptr32
+from ..config.settings import check_name
 from ..features.numbered import frequency
-from ..settings import check_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 # kind: (module, its arguments, least and most signals, least and most frequencies, never negative)
 _KINDS: "dict[str, Any]" = {
@@ -35,12 +35,14 @@ class Formula:
         name, _, call = (part.strip() for part in text.partition("="))
         kind, _, rest = (part.strip() for part in call.partition("("))
         if not rest.endswith(")"):
-            raise refusal("derived", text, 'a formula such as "amag = magnitude(ax, ay, az)"')
+            raise config_error("derived", text, 'a formula such as "amag = magnitude(ax, ay, az)"')
         check_name("derived", name)
         if name in plan.names:
-            raise refusal("derived", text, "a name that no other signal has")
+            raise config_error("derived", text, "a name that no other signal has")
         if kind not in _KINDS:
-            raise refusal("derived", kind, "one of " + ", ".join(sorted(_KINDS)), sorted(_KINDS))
+            raise config_error(
+                "derived", kind, "one of " + ", ".join(sorted(_KINDS)), sorted(_KINDS)
+            )
         self.module, usage, signals, rates, unsigned = _KINDS[kind]
         self.text, self.kind, self.output = text, kind, len(plan.names)
         self.inputs: list[int] = []
@@ -53,11 +55,11 @@ class Formula:
             elif argument in plan.names:
                 self.inputs.append(plan.names.index(argument))
             else:
-                raise refusal("derived", argument, usage, plan.names)
+                raise config_error("derived", argument, usage, plan.names)
         if not (
             signals[0] <= len(self.inputs) <= signals[1] and rates[0] <= len(self.hertz) <= rates[1]
         ):
-            raise refusal("derived", text, usage)
+            raise config_error("derived", text, usage)
         if unsigned or (unsigned is None and plan.names[self.inputs[0]] in plan.unsigned):
             plan.unsigned.append(name)
         plan.names.append(name)

@@ -5,16 +5,16 @@ cutoffs where a direct form does not. Above a quarter of the rate it runs mirror
 coefficient is at most 1.
 """
 
-from .. import refusal
+from .. import config_error
 from .._viper import const, micropython, ptr16, ptr32
-from ..exact import mantissa
-from ..trig import BITS, phasor
+from ..fixedpoint.rational import mantissa
+from ..fixedpoint.trig import BITS, phasor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Formula
 
 _BIAS = const(0x3FFFFFFF)
@@ -87,7 +87,7 @@ def _add(
     top, bottom = plan.turns("derived", formula.text, hz)
     if not bottom <= 10000 * top <= 4999 * bottom:
         allowed = "a cutoff from %g to %g Hz" % (plan.rate_hz / 10000, plan.rate_hz * 0.4999)
-        raise refusal("derived", formula.text, allowed)
+        raise config_error("derived", formula.text, allowed)
     cos, sin = phasor(top, 2 * bottom)
     mirrored, one = sin > cos, 1 << BITS
     gain = (min(cos, sin) << BITS) // max(cos, sin)

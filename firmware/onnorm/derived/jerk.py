@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Formula
 
 

@@ -1,13 +1,13 @@
 """The length of a vector of up to three signals."""
 
 from .._viper import micropython, ptr16, ptr32
-from ..roots import root
+from ..fixedpoint.sqrt import root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Formula
 
 

@@ -3,7 +3,7 @@
 To add one, give it a line in `NAMED` and write its module's `build(plan, features)`.
 """
 
-from .. import load, refusal
+from .. import config_error, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ class Feature:
         known: Any = (NAMED[name], ()) if name in NAMED else None
         known = known or load("features.numbered", "recognise")(name)
         if not known:
-            raise load("spelling", "unknown_feature")(name, sorted(NAMED))
+            raise load("config.spelling", "unknown_feature")(name, sorted(NAMED))
         self.name = name
         (self.module, self.bits, self.power, self.floor), self.numbers = known
         self.width = window // 2 if name == "spectrum" else 1
         self.column = 0  # where the first signal's value lies in a row
         if not self.width:
-            raise refusal("features", name, "it with a window of 2 or more")
+            raise config_error("features", name, "it with a window of 2 or more")
 
     def label(self, index: int) -> str:
         """What follows the signal's name in the name of this feature's `index`th column."""

@@ -6,7 +6,7 @@ from .sums import moments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 

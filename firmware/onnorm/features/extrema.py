@@ -7,12 +7,12 @@ is compared once, and each run enters and leaves a deque once.
 from array import array
 
 from .._viper import micropython, ptr16, ptr32
-from ..buffers import halves, words
+from ..fixedpoint.buffers import i32_zeros, u16_zeros
 from . import columns_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 
@@ -102,7 +102,7 @@ def peaks(plan: "Plan") -> "array[int]":
     hops, rest = divmod(plan.window, plan.hop)
     size = 2 * hops + 1 if rest else hops
     deques = 2 * len(plan.signals)
-    rings, found = halves(deques * size), words(deques * plan.most_rows)
+    rings, found = u16_zeros(deques * size), i32_zeros(deques * plan.most_rows)
     plan.other_state.append(rings)
     setup = array("i", columns_of(plan.features, "min", "max") + [size, hops * plan.hop])
     state = plan.state(plan.window_state, 1 + 2 * deques)

@@ -1,15 +1,15 @@
 """DFT bins by a radix-2 integer FFT, for windows that are powers of two."""
 
 from .._viper import const, micropython, ptr16, ptr32
-from ..buffers import halves, words
-from ..trig import circle
+from ..fixedpoint.buffers import i32_zeros, u16_zeros
+from ..fixedpoint.trig import circle
 from .spectrum import finish
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 _BIAS = const(0x8000000)
 _NO_TURN = const(0x20002000)  # phases count from the window's start
@@ -119,9 +119,9 @@ def _transform(left: int, value: int, now_, setup_, _, history_, rows, more):
 
 def build(plan: "Plan", setup: "list[int]", bins: int, scratch: "tuple[array[int], ...]") -> None:
     window = plan.window
-    order = halves(window)
+    order = u16_zeros(window)
     order[1] = 1
     for index in range(2, window):  # the pair's number, bit-reversed
         order[index] = order[index >> 2 << 1] >> 1 & -2 | (index & 2) * window >> 2 | index & 1
-    more = scratch + (circle(window, 10), words(window), order)
+    more = scratch + (circle(window, 10), i32_zeros(window), order)
     plan.step(_transform, setup, None, plan.history, plan.rows, more)

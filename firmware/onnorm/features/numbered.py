@@ -1,6 +1,6 @@
 """Features whose names hold numbers: percentiles, frequencies and bands."""
 
-from ..exact import spelled
+from ..fixedpoint.rational import spelled
 from . import NAMED, SPECTRAL
 
 

@@ -5,12 +5,12 @@ short one, a sorted copy of the window is kept up to date.
 """
 
 from .._viper import micropython, ptr16, ptr32
-from ..buffers import halves
-from ..exact import nearest
+from ..fixedpoint.buffers import u16_zeros
+from ..fixedpoint.rational import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 
@@ -131,10 +131,10 @@ def build(plan: "Plan", features: "list[Feature]") -> None:
             setup += [feature.column, rank, weight, index]
             ranks.update((rank, rank + (weight > 0)))
     setup[1] = len(setup)
-    wanted = halves(window + 1)
+    wanted = u16_zeros(window + 1)
     for rank in range(window):
         wanted[rank + 1] = wanted[rank] + (kept_sorted or rank in ranks)
-    work = halves(window * (len(plan.signals) if kept_sorted else 1))
+    work = u16_zeros(window * (len(plan.signals) if kept_sorted else 1))
     if kept_sorted:
         plan.other_state.append(work)
-    plan.step(_quantiles, setup, None, plan.history, plan.rows, (work, wanted, halves(32)))
+    plan.step(_quantiles, setup, None, plan.history, plan.rows, (work, wanted, u16_zeros(32)))

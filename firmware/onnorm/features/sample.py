@@ -4,7 +4,7 @@ from .._viper import micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 

@@ -7,13 +7,13 @@ stream, so the term that it takes away on leaving is exactly the one that it add
 from array import array
 
 from .._viper import const, micropython, ptr16, ptr32
-from ..buffers import words
-from ..trig import circle
+from ..fixedpoint.buffers import i32_zeros
+from ..fixedpoint.trig import circle
 from .spectrum import finish
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 _BIAS = const(0x8000000)
 _SUM_BIAS = const(0x3FFFFFFF)
@@ -101,7 +101,7 @@ def _slide(left: int, value: int, now_, setup_, state_, history_, rows, more):
 def build(plan: "Plan", setup: "list[int]", bins: int, scratch: "tuple[array[int], ...]") -> None:
     window = plan.window
     table = circle(window, 9)
-    leaks, by_divisor = words(2 * bins + 1), {}
+    leaks, by_divisor = i32_zeros(2 * bins + 1), {}
     for index in range(bins):
         # A bin visits every `divisor`th entry, `divisor` times. Its sines cancel in pairs.
         divisor, other = window, setup[0] - setup[2] + index

@@ -1,15 +1,15 @@
 """`spectrum` and bands: DFT bins from whichever transform is cheaper, then amplitudes and RMS."""
 
-from .. import load, refusal
+from .. import config_error, load
 from .._viper import const, micropython, ptr32
-from ..buffers import words
-from ..roots import root
+from ..fixedpoint.buffers import i32_zeros
+from ..fixedpoint.sqrt import root
 from .amplitudes import amplitudes
 from .sums import moments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 # setup: first bin, bins, 1 if tapered, the spectrum's column, the end of the list; then the bands
@@ -74,7 +74,7 @@ def _bins(plan: "Plan", band: "Feature") -> "tuple[int, int]":
     if first > last:
         spacing = plan.rate_hz / plan.window
         allowed = "low-high around a multiple of %g Hz, or a longer window" % spacing
-        raise refusal("features", band.name, allowed)
+        raise config_error("features", band.name, allowed)
     return first, last
 
 
@@ -97,5 +97,5 @@ def build(plan: "Plan", features: "list[Feature]") -> None:
     sliding = bins * (400 + 110 * (2 * plan.lookback or window))
     fast = window * (250 + 60 * stages) + 250 * bins
     use_fft = window >= 4 and not window & window - 1 and fast < sliding
-    scratch = plan.shared(moments), words(2 * bins), words(1 if column else count)
+    scratch = plan.shared(moments), i32_zeros(2 * bins), i32_zeros(1 if column else count)
     load("features.fft" if use_fft else "features.sliding_dft", "build")(plan, setup, bins, scratch)

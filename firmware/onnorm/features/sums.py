@@ -1,15 +1,15 @@
 """`mean`, `var`, `std` and `rms`, from exact running sums; and the moments that others share."""
 
 from .._viper import const, micropython, ptr16, ptr32
-from ..buffers import words
-from ..roots import root
+from ..fixedpoint.buffers import i32_zeros
+from ..fixedpoint.sqrt import root
 from . import columns_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 _LOW = const(0x3FFFFFFF)
@@ -147,7 +147,7 @@ def moments(plan: "Plan") -> "array[int]":
     The std is 0 unless a feature needs it.
     """
     signals = len(plan.signals)
-    found = words(3 * signals * plan.most_rows)
+    found = i32_zeros(3 * signals * plan.most_rows)
     setup = columns_of(plan.features, "mean", "var", "std", "rms")
     setup.append(any(columns_of(plan.features, *_NEED_STD)))
     state = plan.state(plan.window_state, 3 * signals)

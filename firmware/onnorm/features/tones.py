@@ -8,16 +8,16 @@ bit for bit, so the cost does not grow with the window and nothing drifts.
 
 from array import array
 
-from .. import refusal
+from .. import config_error
 from .._viper import const, micropython, ptr16, ptr32
-from ..buffers import clear, words
-from ..exact import nearest
-from ..trig import BITS, circle, phasor, rounded, turned
+from ..fixedpoint.buffers import clear, i32_zeros
+from ..fixedpoint.rational import nearest
+from ..fixedpoint.trig import BITS, circle, phasor, rounded, turned
 from .amplitudes import amplitudes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
     from . import Feature
 
 _RUN = const(32)
@@ -244,11 +244,11 @@ def build(plan: "Plan", features: "list[Feature]") -> None:
     for feature in features:
         top, bottom = plan.turns("features", feature.name, feature.numbers[0])
         if not top:
-            raise refusal("features", feature.name, 'a frequency above 0, or "mean"')
+            raise config_error("features", feature.name, 'a frequency above 0, or "mean"')
         for offset in beside:
             setup.extend(array("i", _bin(nearest(top << 28, bottom) + offset & _TURN)))
     setup.extend(array("i", [feature.column for feature in features]))
     signals, bins = len(plan.signals), len(features) * len(beside)
     state = plan.state(plan.window_state, signals + bins * (3 + 4 * signals))
-    more = words(2 * signals), circle(256, 14), words(2 * signals * bins)
+    more = i32_zeros(2 * signals), circle(256, 14), i32_zeros(2 * signals * bins)
     plan.step(_tones, setup, state, plan.history, plan.rows, more)

@@ -1,8 +1,8 @@
 """The constants of a frozen or learning pipeline, with their drift monitor."""
 
-from .. import refusal
-from ..buffers import clear, words
-from ..exact import five_digits, nearest, spelled
+from .. import config_error
+from ..fixedpoint.buffers import clear, i32_zeros
+from ..fixedpoint.rational import five_digits, nearest, spelled
 from .gains import schedule, updates_a_second
 from .monitor import LIMITS, TRAINING, monitor
 from .table import WORDS, packed, unpacked
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from ..plan import Plan
-    from ..settings import Config
+    from ..config.settings import Config
+    from ..engine.plan import Plan
 
 _MOST_UPDATES = 1 << 23
 _ALARM_KEYS = ("variance", "max_shift", "min_variance", "max_variance")
@@ -47,7 +47,7 @@ def _fixed(name: str, entry: "Any", key: str, bits: int, least: int, most: int) 
                 return fixed
     allowed = 'a decimal in quotes, such as "1.5", from %s to %s'
     key = "constants: %s: %s" % (name, key)
-    raise refusal(key, text, allowed % (_text(least, bits), _text(most, bits)))
+    raise config_error(key, text, allowed % (_text(least, bits), _text(most, bits)))
 
 
 class Baseline:
@@ -80,10 +80,10 @@ class Baseline:
             if not 2 <= self._updates <= _MOST_UPDATES:
                 period = rate[1] / rate[0]
                 allowed = "%g to %g seconds at this rate" % (2 * period, _MOST_UPDATES * period)
-                raise refusal("learn_s", config["learn_s"], allowed)
+                raise config_error("learn_s", config["learn_s"], allowed)
             self.gains = schedule(plan, self._schedule, self._updates, 0)
         else:
-            self.gains = words(2)
+            self.gains = i32_zeros(2)
             self.gains[0] = 1
         if self._updates and "constants" not in config:
             self.relearn()
@@ -92,10 +92,10 @@ class Baseline:
 
     def _load(self, constants: "Any", floors: "list[int]") -> None:
         if constants is None:
-            raise refusal("policy", "frozen", "it with the constants that `onnorm fit` writes")
+            raise config_error("policy", "frozen", "it with the constants that `onnorm fit` writes")
         if not isinstance(constants, dict) or sorted(constants) != sorted(self.names):
             given = sorted(constants) if isinstance(constants, dict) else constants
-            raise refusal("constants", given, "those that `onnorm fit` writes for this config")
+            raise config_error("constants", given, "those that `onnorm fit` writes for this config")
         self._schedule[0] = self._updates
         for index, name in enumerate(self.names):
             entry, point, at = constants[name], self._points[index], WORDS * index

@@ -1,11 +1,11 @@
 """What a host needs to fit a config's constants."""
 
-from ..plan import Plan
-from ..settings import resolve
+from ..config.settings import resolve
+from ..engine.plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..settings import Config
+    from ..config.settings import Config
 
 
 def entry(mean: float, scale: float) -> "Config":

@@ -5,16 +5,16 @@ stops the updates. A schedule is: how many words follow, then one for each updat
 falls, and last the steady one, which serves all the rest.
 """
 
-from .. import refusal
+from .. import config_error
 from .._viper import micropython, ptr32
-from ..buffers import words
-from ..exact import five_digits, mantissa
+from ..fixedpoint.buffers import i32_zeros
+from ..fixedpoint.rational import five_digits, mantissa
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 
 @micropython.viper
@@ -65,14 +65,14 @@ def _alpha(plan: "Plan") -> "tuple[int, int]":
     if not 4 * top <= bottom <= 100000 * top:
         period = rate[1] / rate[0]
         allowed = "%g to %g seconds at this rate" % (4 * period, 100000 * period)
-        raise refusal("memory_s", config["memory_s"], allowed)
+        raise config_error("memory_s", config["memory_s"], allowed)
     return top, bottom
 
 
 def schedule(plan: "Plan", state: "array[int]", updates: int, steady: int) -> "array[int]":
     """Add the step that lets k fall for `updates`, then holds it at `steady`."""
     per_row = plan.config["scale"] == "features"
-    gains = words(2 + min(updates, plan.most_rows if per_row else plan.block))
+    gains = i32_zeros(2 + min(updates, plan.most_rows if per_row else plan.block))
     plan.step(_schedule, (2 * per_row, updates, steady), state, plan.spare, gains)
     plan.settling = _schedule
     return gains

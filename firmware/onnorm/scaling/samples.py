@@ -1,15 +1,15 @@
 """`scale: samples` under any method and policy: frames pass through the table scaler."""
 
 from .._viper import micropython, ptr16, ptr32
-from ..buffers import words
 from ..features import COUNTS
+from ..fixedpoint.buffers import i32_zeros
 from . import table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 
 @micropython.viper
@@ -47,7 +47,7 @@ def _narrow(cell: int, left: int, now: ptr32, _, __, cells: ptr32, history: ptr1
 
 def build(plan: "Plan", frames: "array[int] | None", layout: "list[int]") -> None:
     """`layout` is the width of a frame, then each signal's place in it."""
-    cells = words(plan.block * len(plan.signals))
+    cells = i32_zeros(plan.block * len(plan.signals))
     zeros = [0 if name in plan.unsigned else 32768 for name in plan.signals]
     plan.step(_widen, layout + zeros, None, frames, cells)
     table.build(plan, cells, plan.signals, [(0, 1, COUNTS)] * len(plan.signals))

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 _FIRST = const(0xF8000)  # the gain word for k = 1
 _BIAS = const(0x20000000)  # keeps a stored mean positive

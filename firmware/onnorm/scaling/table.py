@@ -10,12 +10,12 @@ from array import array
 from .. import load
 from .._viper import const, micropython, ptr32
 from ..features import COUNTS, SPECTRAL
-from ..roots import root
+from ..fixedpoint.sqrt import root
 from .gains import adaptive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plan import Plan
+    from ..engine.plan import Plan
 
 _FIRST = const(0xF8000)  # the gain word for k = 1
 _LOW = const(0x3FFFFFFF)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import serial
 
-from onnorm.presets import PRESETS
+from onnorm.config.presets import PRESETS
+from onnorm.config.settings import resolve
 from onnorm.sensor.chips import STEPS_HZ, set_up
-from onnorm.settings import resolve
 
 from ..deploy import boards, build
 from ..deploy.files import BOOT, MAIN, SETTINGS, adafruit_driver
@@ -19,8 +19,8 @@ from ..link import connect
 from ..link.capture import Capture
 from ..link.session import Session
 from ..link.simulated import SimulatedBoard
+from ..offline.rows import RowsWriter
 from ..recording.raw import RawWriter
-from ..rows import RowsWriter
 
 STANDARD = {"window": 128, "hop": 128, "features": ["min", "max", "13Hz", "26Hz", "39Hz"]}
 TOP_HZ = 1667  # the most that I2C at 400 kHz carries on six axes

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from onnorm.presets import PRESETS
+from onnorm.config.presets import PRESETS
+from onnorm.config.settings import resolve
 from onnorm.scaling.constants import entry, watched
-from onnorm.settings import resolve
 
 from ..config import Settings
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from onnorm.settings import resolve
+from onnorm.config.settings import resolve
 
 from ..deploy.package import plain
 from ..deploy.repl import BoardError

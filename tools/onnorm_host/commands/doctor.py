@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..console.notices import printable
 from ..errors import UserError
-from ..notices import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:

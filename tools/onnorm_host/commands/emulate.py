@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from .. import config
-from ..notices import tell
+from ..console.notices import tell
 from ..recording.options import FileOptions, add_file_arguments
 from ..sim import MODELS
 

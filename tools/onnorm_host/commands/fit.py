@@ -2,7 +2,8 @@
 
 import argparse
 
-from .. import config, notices, outputs, progress
+from .. import config, outputs
+from ..console import notices, progress
 from ..recording.options import FileOptions, add_file_arguments
 
 
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..batch import Batch
-    from ..fitting import fit, passes
+    from ..offline.fitting import fit, passes
 
     outputs.check(args.output, args.force, [*args.files, args.gyro])
     batch = Batch(args.files, args.config, FileOptions.from_args(args))

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .. import config
+from ..console.notices import printable, tell
 from ..deploy import boards, files
 from ..errors import UserError
-from ..notices import printable, tell
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from .. import config, outputs, progress
+from .. import config, outputs
+from ..console import progress
+from ..console.notices import printable
 from ..errors import UserError, require
-from ..notices import printable
 from ..plot.output import add_picture_arguments, picture_format, save_picture
 from ..recording.options import FileOptions, add_file_arguments
 

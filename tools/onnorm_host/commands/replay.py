@@ -3,7 +3,8 @@
 import argparse
 import sys
 
-from .. import config, outputs, progress
+from .. import config, outputs
+from ..console import progress
 from ..recording.options import FileOptions, add_file_arguments
 
 
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..batch import Batch
-    from ..rows import RowsWriter
+    from ..offline.rows import RowsWriter
 
     outputs.check(args.output, args.force, [*args.files, args.gyro, args.config])
     batch = Batch(args.files, args.config, FileOptions.from_args(args), args.jobs or 1)

@@ -10,8 +10,8 @@ from os.path import realpath
 from typing import TYPE_CHECKING
 
 from .. import config, outputs
+from ..console.notices import tell
 from ..errors import UserError
-from ..notices import tell
 
 if TYPE_CHECKING:
     from ..link import Board
@@ -52,8 +52,8 @@ def run(args: Namespace) -> None:
     from ..link.capture import Capture
     from ..link.keys import Labels, keyboard
     from ..link.view import View, summary
+    from ..offline.rows import RowsWriter
     from ..recording.raw import RawWriter
-    from ..rows import RowsWriter
 
     _check(args)
     watching = sys.stdout.isatty()

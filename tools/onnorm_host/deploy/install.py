@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onnorm.config.settings import resolve
 from onnorm.sensor.chips import Setup
-from onnorm.settings import resolve
 
 from .. import config
+from ..console.notices import tell
 from ..errors import UserError
-from ..notices import tell
 from . import boards, budget, files
 from .repl import BoardError
 from .sensing import find_sensor, misnamed

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from serial.tools.list_ports import comports
 
+from ..console.notices import printable
 from ..errors import UserError
-from ..notices import printable
 
 # USB vendors: MicroPython, Raspberry Pi, Adafruit, Arduino and Espressif; then the makers of the
 # serial bridges on ESP32 boards, which much else also uses.

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 from onnorm.app import packets
 
 from .. import config as configs
-from .. import notices
-from ..decoder import Decoder
+from ..console import notices
 from ..errors import UserError
+from ..offline.decoder import Decoder
 from .session import Data, Event, Session, Start, mismatch
 from .wire import command, link_load
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..notices import tell
+from ..console.notices import tell
+from ..offline.rows import RowsWriter
 from ..recording.raw import RawWriter
-from ..rows import RowsWriter
 from .session import WRAP, Data, Event, Gap, Start
 
 

@@ -18,8 +18,8 @@ from onnorm.pipeline import Pipeline
 from onnorm.sensor import CAUSES
 
 from ..config import build, differences
+from ..console.notices import printable
 from ..errors import UserError
-from ..notices import printable
 from .status import Status
 from .wire import Packet, Splitter, command
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from onnorm.pipeline import Pipeline
 
-from ..notices import SATURATED, alarm_text
+from ..console.notices import SATURATED, alarm_text
 from .wire import Packet
 
 

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from onnorm.scaling.monitor import KINDS
 
-from ..decoder import Decoder
-from ..notices import printable
+from ..console.notices import printable
+from ..offline.decoder import Decoder
 from ..units import unit
 from .board import Board
 from .capture import Capture

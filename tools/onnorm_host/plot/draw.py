@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from ..notices import printable
+from ..console.notices import printable
 from .gather import Rows, Stretch, Survey
 from .output import new_figure
 from .traces import Trace

@@ -8,14 +8,15 @@ import numpy as np
 from onnorm.scaling import constants
 from onnorm.scaling.monitor import KINDS
 
-from .. import notices, units
+from .. import units
 from ..config import Settings, build
-from ..decoder import Decoder
+from ..console import notices
 from ..errors import UserError
+from ..offline.decoder import Decoder
+from ..offline.replay import Step, steps
+from ..offline.runner import Runner
 from ..recording.events import Gap, Item
 from ..recording.reader import Recording
-from ..replay import Step, steps
-from ..runner import Runner
 from .traces import Bins, Running, Spectrogram, Trace
 
 Variant = Callable[[Settings], Settings]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import outputs
+from ..console.notices import tell
 from ..errors import UserError, require
-from ..notices import tell
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import config as configs
-from .. import notices
+from ..console import notices
 from ..errors import UserError
 from ..outputs import StrPath
 from ..units import ACCEL, GYRO, per_count

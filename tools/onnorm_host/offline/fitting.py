@@ -7,9 +7,9 @@ import numpy as np
 
 from onnorm.scaling import constants
 
-from . import config as configs
+from .. import config as configs
+from ..errors import UserError
 from .decoder import Decoder
-from .errors import UserError
 from .replay import Frames, steps
 from .runner import Runner
 

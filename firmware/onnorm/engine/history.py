@@ -1,6 +1,6 @@
 """Copies unscaled frames into the history."""
 
-from ._viper import micropython, ptr16, ptr32
+from .._viper import micropython, ptr16, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from array import array
 
-from .exact import nearest
+from .rational import nearest
 
 BITS = 44
 _TWO_PI = 110534964875444  # in Q44

@@ -5,7 +5,7 @@ The clock's words are: 0 where the kept history starts, 1 frames since the next 
 from that start. Frame numbers are modulo 2**30, which a board holds without allocating.
 """
 
-from ._viper import const, micropython, ptr16, ptr32
+from .._viper import const, micropython, ptr16, ptr32
 
 _FRAME_MASK = const(0x3FFFFFFF)
 

@@ -24,17 +24,17 @@ only non-negative values that they will load again, or else mask them.
 
 from array import array
 
-from . import load, refusal
-from .buffers import halves, words
-from .exact import five_digits
-from .features import Feature
+from .. import config_error, load
+from ..features import Feature
+from ..fixedpoint.buffers import i32_zeros, u16_zeros
+from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-    from .settings import Config
+    from ..config.settings import Config
 
 SCORE_BITS = 10
 _MOST_WORDS = 1 << 26
@@ -57,24 +57,24 @@ class Plan:
         self.formulas = load("derived", "declare")(self) if config["derived"] else ()
         self.signals = self.names  # those that have columns
         self.features = [Feature(name, window) for name in config["features"]]
-        self.kept = load("keep", "choose")(self) if config["keep"] != ["*"] else None
+        self.kept = load("engine.keep", "choose")(self) if config["keep"] != ["*"] else None
         self.span = 0
         for feature in self.features:
             feature.column = 2 + self.span
             self.span += feature.width
         self.width = 2 + self.span * len(self.signals)
         if self.most_rows * self.width > _MOST_WORDS:
-            raise refusal("block", block, "a smaller one for rows of %d columns" % self.width)
+            raise config_error("block", block, "a smaller one for rows of %d columns" % self.width)
 
         self.steps: list[tuple[Any, ...]] = []
         self.window_state: list[array[int]] = []  # cleared by a gap
         self.stream_state: list[array[int]] = []  # cleared by a reset
         self.other_state: list[array[int]] = []  # saved; its owner knows when it is void
         self._shared: dict[object, Any] = {}
-        self.spare = words(1)  # for an argument that a kernel does not use
-        self.status = words(3)
-        self.history = halves(self.stride * len(self.signals))
-        self.rows = words(self.most_rows * self.width)
+        self.spare = i32_zeros(1)  # for an argument that a kernel does not use
+        self.status = i32_zeros(3)
+        self.history = u16_zeros(self.stride * len(self.signals))
+        self.rows = i32_zeros(self.most_rows * self.width)
         self.baseline: Any = None
         self.settling: Any = None  # the kernel that has no work once the gain has settled
 
@@ -92,7 +92,7 @@ class Plan:
             frames, width = load("derived", "build")(self), len(self.names)
         layout = [width] + [self.names.index(name) for name in signals]
         if scale != "samples":
-            load("history", "build")(self, frames, layout)
+            load("engine.history", "build")(self, frames, layout)
         elif self.config["method"] == "std" and self.config["policy"] == "adaptive":
             load("scaling.score", "build")(self, frames, layout)
         else:
@@ -103,7 +103,7 @@ class Plan:
             mine = [feature for feature in self.features if feature.module == module]
             load("features." + module, "build")(self, mine)
         if self.kept:
-            load("keep", "build")(self)
+            load("engine.keep", "build")(self)
         if scale == "features":
             load("scaling.table", "scale_rows")(self)
         lists = [self.steps[:per_frame], self.steps]
@@ -126,7 +126,7 @@ class Plan:
 
     def state(self, scope: "list[array[int]]", count: int) -> "array[int]":
         """`count` words of state, entered in one of the three lists."""
-        scope.append(words(count))
+        scope.append(i32_zeros(count))
         return scope[-1]
 
     def shared(self, make: "Callable[[Plan], Any]") -> "Any":
@@ -139,7 +139,7 @@ class Plan:
         """A frequency as the fraction of a turn that it makes in one frame."""
         top, bottom = hz[0] * self.rate[1], hz[1] * self.rate[0]
         if 2 * top > bottom:
-            raise refusal(key, text, "frequencies up to half the rate of %g Hz" % self.rate_hz)
+            raise config_error(key, text, "frequencies up to half the rate of %g Hz" % self.rate_hz)
         return top, bottom
 
     def every_column(self) -> "Iterator[tuple[str, Feature, str]]":

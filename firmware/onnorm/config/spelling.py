@@ -1,7 +1,7 @@
 """The nearest valid spelling, for error messages. Loaded only when there is an error."""
 
-from . import refusal
-from .features.numbered import recognise
+from .. import config_error
+from ..features.numbered import recognise
 
 _SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
 
@@ -33,8 +33,8 @@ def unknown_feature(name: str, named: "list[str]") -> ValueError:
     numbers = "".join(c for c in name.replace(",", ".") if c in "0123456789.-")
     near = named + ["p50"]
     if name.lower() in _SYNONYMS:
-        return refusal("features", name, repr(_SYNONYMS[name.lower()]))
+        return config_error("features", name, repr(_SYNONYMS[name.lower()]))
     for guess in ("p" + numbers, numbers + "Hz", numbers + "rpm"):
         if numbers.strip(".-") and "k" not in name.lower() and recognise(guess):
             near.append(guess)
-    return refusal("features", name, allowed, near)
+    return config_error("features", name, allowed, near)

@@ -1,7 +1,7 @@
 """Checking a config and filling in its defaults. A board drops this code once it has run."""
 
-from . import load, refusal
-from .exact import five_digits
+from .. import config_error, load
+from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def choice(key: str, value: "Any", choices: "Any") -> "Any":
             return known
     names = [str(known) for known in choices]
     near = names if isinstance(value, str) and value not in names else ()
-    raise refusal(key, value, "one of " + ", ".join(names), near)
+    raise config_error(key, value, "one of " + ", ".join(names), near)
 
 
 def _is_number(value: object) -> bool:
@@ -54,7 +54,7 @@ def _is_number(value: object) -> bool:
 def whole(key: str, value: "Any", least: int, most: int) -> int:
     """`value` as an int in the range."""
     if not (_is_number(value) and least <= value <= most and value == int(value)):
-        raise refusal(key, value, "a whole number from %d to %d" % (least, most))
+        raise config_error(key, value, "a whole number from %d to %d" % (least, most))
     return int(value)
 
 
@@ -65,7 +65,7 @@ def number(key: str, value: "Any", least: str, most: str) -> float:
         low, high = five_digits(float(least)), five_digits(float(most))
         if top * low[1] >= low[0] * bottom and top * high[1] <= high[0] * bottom:
             return top if bottom == 1 else top / bottom
-    raise refusal(key, value, "a number from %s to %s" % (least, most))
+    raise config_error(key, value, "a number from %s to %s" % (least, most))
 
 
 def rate(key: str, value: object) -> float:
@@ -78,7 +78,7 @@ def check_name(key: str, name: str) -> None:
     body = name.replace("_", "a")
     plain = all(c.isalpha() or c.isdigit() or c in ".-" for c in body)
     if not (0 < len(name) <= 32 and plain and body[0].isalpha()):
-        raise refusal(key, name, "a letter, then up to 31 letters, digits or any of _.-")
+        raise config_error(key, name, "a letter, then up to 31 letters, digits or any of _.-")
 
 
 def _texts(key: str, value: "Any", least: int, most: int) -> "list[str]":
@@ -87,10 +87,10 @@ def _texts(key: str, value: "Any", least: int, most: int) -> "list[str]":
         and least <= len(value) <= most
         and all(isinstance(item, str) for item in value)
     ):
-        raise refusal(key, value, "a list of %d to %d strings" % (least, most))
+        raise config_error(key, value, "a list of %d to %d strings" % (least, most))
     for item in value:
         if value.count(item) > 1:
-            raise refusal(key, item, "each entry only once")
+            raise config_error(key, item, "each entry only once")
     return list(value)
 
 
@@ -99,19 +99,21 @@ def _stated(config: "Config | str") -> "Config":
     if isinstance(config, str) and not config.endswith(".json"):
         config = {"preset": config}
     if not isinstance(config, dict):
-        raise refusal("config", config, "a preset's name, or a dict such as json.load gives")
+        raise config_error("config", config, "a preset's name, or a dict such as json.load gives")
     keys = sorted(_DEFAULTS) + ["constants", "fingerprint", "memory_s", "preset", "version"]
     for key in config:
         if key not in keys:
-            raise refusal("config key", key, "any of " + ", ".join(keys), keys)
+            raise config_error("config key", key, "any of " + ", ".join(keys), keys)
     stated = {}
     if "preset" in config:
-        presets = load("presets", "PRESETS")
+        presets = load("config.presets", "PRESETS")
         stated.update(presets[choice("preset", config["preset"], sorted(presets))])
     for key, value in config.items():
         stated[key] = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
     if stated.get("version", 1) != 1:
-        raise refusal("version", stated["version"], "a later onnorm, as this one reads version 1")
+        raise config_error(
+            "version", stated["version"], "a later onnorm, as this one reads version 1"
+        )
     for key in ("fingerprint", "preset", "version"):  # facts about a config, not settings
         stated.pop(key, None)
     return stated
@@ -146,14 +148,16 @@ def resolve(config: "Config | str") -> "Config":
     if "memory_s" not in stated:
         full["alpha"] = number("alpha", full["alpha"], "0.00001", "0.25")
     elif "alpha" in stated:
-        raise refusal("memory_s", full["memory_s"], "either alpha or memory_s, not both")
+        raise config_error("memory_s", full["memory_s"], "either alpha or memory_s, not both")
     else:
         del full["alpha"]
         full["memory_s"] = number("memory_s", full["memory_s"], "0.000001", "100000000")
     if full["scale"] == "none" and full["policy"] != "adaptive":
-        raise refusal("policy", full["policy"], 'it with scale "samples" or "features"')
+        raise config_error("policy", full["policy"], 'it with scale "samples" or "features"')
     if "constants" in full and full["policy"] == "adaptive":
-        raise refusal("policy", "adaptive", '"frozen" or "learn" with constants, or remove them')
+        raise config_error(
+            "policy", "adaptive", '"frozen" or "learn" with constants, or remove them'
+        )
     return full
 
 

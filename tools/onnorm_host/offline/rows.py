@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from . import outputs
+from .. import outputs
+from ..console.notices import printable
+from ..errors import UserError
 from .decoder import Decoder
-from .errors import UserError
-from .notices import printable
 
 __all__ = ["Decoder", "RowsTable", "RowsWriter"]
 

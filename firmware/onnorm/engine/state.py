@@ -7,9 +7,9 @@ little-endian items of the owner's arrays, and the CRC-32 of all before.
 from binascii import crc32
 from struct import pack as pack_fields
 
-from .buffers import halves
-from .clock import rewind
-from .identity import fingerprint
+from ..config.fingerprint import fingerprint
+from ..fixedpoint.buffers import u16_zeros
+from .window import rewind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _parts(plan: "Plan", clock: "array[int]") -> "tuple[str, list[array[int]]]":
     """A pipeline's identity and arrays, with room last for each signal's history."""
     identity = "%s %d/%d" % ((fingerprint(plan.config),) + plan.rate)
     arrays = [clock, plan.status] + plan.window_state + plan.stream_state + plan.other_state
-    return identity, arrays + [halves(plan.lookback + plan.window - 1) for _ in plan.signals]
+    return identity, arrays + [u16_zeros(plan.lookback + plan.window - 1) for _ in plan.signals]
 
 
 def save(plan: "Plan", now: "array[int]", clock: "array[int]") -> bytes:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .units import per_count
+from ..units import per_count
 
 WRAP = 1 << 30  # of the pipeline's frame counter
 

@@ -1,8 +1,8 @@
 """The `keep` setting: which columns a row holds. What none of them needs is not computed."""
 
-from . import refusal
-from ._viper import micropython, ptr32
-from .buffers import words
+from .. import config_error
+from .._viper import micropython, ptr32
+from ..fixedpoint.buffers import i32_zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def choose(plan: "Plan") -> "set[str]":
         if not found:
             names = [name for _, _, name in plan.every_column()]
             allowed = "names of columns such as %s, with * for any text" % names[0]
-            raise refusal("keep", pattern, allowed, names)
+            raise config_error("keep", pattern, allowed, names)
         for signal, feature, name in found:
             signals.add(signal)
             features.add(feature.name)
@@ -61,5 +61,5 @@ def build(plan: "Plan") -> None:
     if 2 + len(picks) < plan.width:
         table = plan.rows
         plan.width = 2 + len(picks)
-        plan.rows = words(plan.most_rows * plan.width)
+        plan.rows = i32_zeros(plan.most_rows * plan.width)
         plan.step(_gather, [len(picks)] + picks, None, table, plan.rows)

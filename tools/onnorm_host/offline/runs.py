@@ -10,9 +10,9 @@ import numpy as np
 
 from onnorm.scaling import constants
 
-from . import config as configs
+from .. import config as configs
+from ..recording.events import Gap, Item
 from .decoder import Decoder
-from .recording.events import Gap, Item
 from .runner import Runner
 
 THREADED = 100_000  # frames, from which threads repay their start

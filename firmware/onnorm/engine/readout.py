@@ -2,14 +2,14 @@
 
 from array import array
 
-from .buffers import checked, frame_count
+from ..fixedpoint.buffers import checked, frame_count
 from .plan import SCORE_BITS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .pipeline import Pipeline
+    from ..pipeline import Pipeline
     from .plan import Plan
 
 

@@ -1,6 +1,6 @@
 """The kernels' square root. Arguments and result stay below 2**30, so a call never allocates."""
 
-from ._viper import micropython
+from .._viper import micropython
 
 
 @micropython.viper

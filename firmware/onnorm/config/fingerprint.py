@@ -2,7 +2,7 @@
 
 from binascii import crc32
 
-from .exact import five_digits
+from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

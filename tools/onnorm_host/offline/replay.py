@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from . import config as configs
+from .. import config as configs
+from ..recording.events import Gap, Item, Label, Relearn, Restart
 from .decoder import WRAP
-from .recording.events import Gap, Item, Label, Relearn, Restart
 from .runner import Runner
 
 Alarms = list[tuple[str, int, int]]  # name, kind (0 ends an alarm) and frame

@@ -4,8 +4,8 @@ from array import array
 
 import numpy as np
 
-from . import config as configs
-from .fast import pipeline_class
+from .. import config as configs
+from ..fast import pipeline_class
 
 _WORDS = 1 << 20  # the most that one call to feed may make, unless a single row has more
 _BLOCK = 1 << 15

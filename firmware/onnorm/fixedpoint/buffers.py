@@ -3,7 +3,7 @@
 import sys
 from array import array
 
-from ._viper import micropython, ptr32
+from .._viper import micropython, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 _MICROPYTHON = sys.implementation.name == "micropython"
 
 
-def words(count: int) -> "array[int]":
+def i32_zeros(count: int) -> "array[int]":
     """`count` 32-bit zeros."""
     return array("i", bytes(4 * count))
 
 
-def halves(count: int) -> "array[int]":
+def u16_zeros(count: int) -> "array[int]":
     """`count` unsigned 16-bit zeros."""
     return array("H", bytes(2 * count))
 

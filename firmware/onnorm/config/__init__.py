@@ -1,0 +1,1 @@
+"""Settings: their checks, presets and fingerprint."""

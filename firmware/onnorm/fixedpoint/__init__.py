@@ -1,0 +1,1 @@
+"""Integer buffers and arithmetic that kernels share."""

@@ -1,0 +1,1 @@
+"""The pipeline on the host: frames in, tables of rows out."""
