@@ -52,7 +52,7 @@ from onnorm.config.settings import resolve
         ({"policy": "learn", "learn_s": 0.001}, "learn_s: 0.001"),
         ({"constants": {}}, '"frozen" or "learn"'),
         ({"preset": "vibrations"}, "did you mean 'vibration'?"),
-        ({"version": 2}, "a later onnorm"),
+        ({"version": 2}, "update onnorm"),
         ({"fingerprint": "00000000"}, "not 00000000"),
     ],
 )

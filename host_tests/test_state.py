@@ -48,7 +48,7 @@ def test_damaged_state_is_refused_and_changes_nothing():
 
 def test_a_later_format_asks_for_an_upgrade():
     body = b"ONS\x02" + Pipeline({}).save()[4:-4]
-    with pytest.raises(ValueError, match="format 2; upgrade"):
+    with pytest.raises(ValueError, match="version 2.*update onnorm"):
         Pipeline({}).restore(body + zlib.crc32(body).to_bytes(4, "little"))
 
 

@@ -56,6 +56,14 @@ def config_error(key: str, value: object, allowed: str, near: "Any" = ()) -> Val
     return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], hint, allowed))
 
 
+def check_version(what: str, found: object, newest: int) -> None:
+    """Raise ValueError unless something stored or sent is in a format from 1 to `newest`."""
+    if found not in range(1, newest + 1):
+        later = isinstance(found, int) and found > newest
+        step = "update onnorm to use it" if later else "use a plain number"
+        raise ValueError("%s has format version %s, not %d; %s" % (what, repr(found), newest, step))
+
+
 def __getattr__(name: str) -> "Any":
     if name in ("app", "sensor"):  # MicroPython's `from onnorm import app` looks no further
         return __import__(__name__ + "." + name, None, None, ("__name__",))

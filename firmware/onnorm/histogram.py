@@ -9,7 +9,6 @@ A channel's state is unsigned 16-bit words, with samples in offset binary:
     held, 65535 - least, greatest, the first 31 samples sorted, then three words for each bin
 """
 
-from . import load
 from ._viper import const, micropython, ptr16
 from .fixedpoint.buffers import checked, frame_count, u16_zeros
 
@@ -189,11 +188,15 @@ class Histogram:
 
     def save(self) -> bytes:
         """The whole state, versioned and checksummed."""
-        return load("engine.state", "pack")(self._identity(), (self._state,))
+        from .envelope import pack
+
+        return pack(self._identity(), (self._state,))
 
     def restore(self, data: bytes) -> None:
         """Continue from `save`. Damaged data, or another histogram's, raises ValueError."""
-        load("engine.state", "unpack")(data, self._identity(), (self._state,))
+        from .envelope import unpack
+
+        unpack(data, self._identity(), (self._state,))
 
     def _identity(self) -> str:
         return "histogram 1, %d steps: %s" % (self.steps, " ".join(self.channels))

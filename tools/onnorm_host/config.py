@@ -111,10 +111,7 @@ def _unique(path: Path, pairs: list[tuple[str, Any]]) -> Settings:
 
 def _checked(written: Settings, name: str) -> Config:
     written = dict(written)
-    version, fingerprint = written.pop("version", VERSION), written.pop("fingerprint", None)
-    if version != VERSION:
-        step = "update onnorm" if isinstance(version, int) else "write it as a plain number"
-        raise UserError(f"{name} has version {version!r}, not {VERSION}; {step}")
+    fingerprint = written.pop("fingerprint", None)
     try:
         settings = resolve(written)
     except ValueError as error:
@@ -124,4 +121,4 @@ def _checked(written: Settings, name: str) -> Config:
             f"{name} no longer gives the numbers of its fingerprint {fingerprint}: it was edited, "
             'or onnorm has changed; delete its "fingerprint" line, then fit and train again'
         )
-    return Config(settings, frozenset(written))
+    return Config(settings, frozenset(written) - {"version"})

@@ -1,6 +1,6 @@
 """Checking a config and filling in its defaults. A board drops this code once it has run."""
 
-from .. import config_error, load
+from .. import check_version, config_error, load
 from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
@@ -110,10 +110,7 @@ def _stated(config: "Config | str") -> "Config":
         stated.update(presets[choice("preset", config["preset"], sorted(presets))])
     for key, value in config.items():
         stated[key] = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
-    if stated.get("version", 1) != 1:
-        raise config_error(
-            "version", stated["version"], "a later onnorm, as this one reads version 1"
-        )
+    check_version("the config", stated.get("version", 1), 1)
     for key in ("fingerprint", "preset", "version"):  # facts about a config, not settings
         stated.pop(key, None)
     return stated

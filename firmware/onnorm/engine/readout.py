@@ -3,6 +3,7 @@
 from array import array
 
 from ..fixedpoint.buffers import checked, frame_count
+from ..units import scales, value
 from .plan import SCORE_BITS
 
 TYPE_CHECKING = False
@@ -38,11 +39,11 @@ def transform(pipeline: "Pipeline", frames: "Any") -> "list[list[float]]":
         frames = array("h", frames)
     size = frame_count(checked(frames), None, pipeline._channels) * pipeline._channels
     view, step = memoryview(frames), pipeline.block * pipeline._channels
-    scales = [(1 / (1 << shift) if shift else 1, power) for shift, power, _ in pipeline.formats()]
+    counts = scales(pipeline, physical=False)
     width, out = pipeline.width, []
     for start in range(0, size, step):
         for at in range(0, width * pipeline.feed(view[start : start + step]), width):  # type: ignore[arg-type]
-            row = [(w * s) ** p for w, (s, p) in zip(pipeline.rows[at : at + width], scales)]
+            row = [value(w, s, p) for w, (s, p) in zip(pipeline.rows[at : at + width], counts)]
             pipeline._laps += row[0] < pipeline._last
             pipeline._last = row[0]
             row[0] += pipeline._laps << 30

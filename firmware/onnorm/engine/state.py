@@ -1,52 +1,15 @@
-"""State as bytes.
-
-Saved state is b"ONS", the format's version, the CRC-32 of what identifies its owner, the
-little-endian items of the owner's arrays, and the CRC-32 of all before.
-"""
-
-from binascii import crc32
-from struct import pack as pack_fields
+"""A pipeline's state as bytes."""
 
 from ..config.fingerprint import fingerprint
+from ..envelope import pack, unpack
 from ..fixedpoint.buffers import u16_zeros
 from .window import rewind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
-    from collections.abc import Sequence
 
     from .plan import Plan
-
-_MAGIC = b"ONS\x01"
-
-
-def _crc(data: bytes) -> bytes:
-    return pack_fields("<I", crc32(data))
-
-
-def pack(identity: str, arrays: "Sequence[array[int]]") -> bytes:
-    """The arrays' items in a versioned, checksummed envelope."""
-    data = b"".join([_MAGIC, _crc(identity.encode())] + [bytes(items) for items in arrays])
-    return data + _crc(data)
-
-
-def unpack(data: bytes, identity: str, arrays: "Sequence[array[int]]") -> None:
-    """Fill `arrays` from `pack`'s bytes, or raise ValueError and leave them as they are."""
-    data = bytes(data)
-    if data[:3] != _MAGIC[:3] or data[-4:] != _crc(data[:-4]):
-        raise ValueError("the saved state is damaged or is not onnorm's; start afresh")
-    if data[:4] != _MAGIC:
-        raise ValueError("the saved state has format %d; upgrade onnorm to read it" % data[3])
-    sizes = [len(bytes(items)) for items in arrays]
-    if data[4:8] != _crc(identity.encode()) or len(data) != 12 + sum(sizes):
-        raise ValueError("the saved state is from another config or rate; use that one")
-    at = 8
-    for items, size in zip(arrays, sizes):
-        if size:
-            code = "H" if size == 2 * len(items) else "i"
-            items[:] = type(items)(code, data[at : at + size])
-        at += size
 
 
 def _parts(plan: "Plan", clock: "array[int]") -> "tuple[str, list[array[int]]]":

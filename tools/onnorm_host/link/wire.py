@@ -3,12 +3,12 @@
 import base64
 import re
 import struct
-import zlib
 from typing import NamedTuple
 
 from onnorm.app.packets import PREFIX, VERSION
+from onnorm.envelope import unseal
 
-from ..errors import UserError
+from ..errors import check_version
 
 _HEAD = struct.Struct("<BBH7I")
 _LONGEST = 1 << 20  # no board has the RAM for a longer packet
@@ -45,15 +45,11 @@ class Splitter:
 
 
 def _parse(piece: bytes) -> Packet | None:
-    data = piece.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb")
-    if len(data) < _HEAD.size + 4 or zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):
+    data = unseal(piece.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb"))
+    if len(data) < _HEAD.size:
         return None
-    if data[0] != VERSION:
-        raise UserError(
-            f"the board sends stream version {data[0]} and this onnorm reads {VERSION}; "
-            "update onnorm, or run `onnorm flash`"
-        )
-    return Packet._make((*_HEAD.unpack_from(data), data[_HEAD.size : -4]))
+    check_version("the board's stream", data[0], VERSION)
+    return Packet._make((*_HEAD.unpack_from(data), data[_HEAD.size :]))
 
 
 def command(letter: int, token: int = ord("-")) -> bytes:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..units import per_count
+from onnorm.units import scales, value
 
 WRAP = 1 << 30  # of the pipeline's frame counter
 
@@ -14,14 +14,9 @@ class Decoder:
 
     def __init__(self, pipeline: Any, physical: bool = True) -> None:
         self.width = len(pipeline.columns)
-        formats = list(pipeline.formats())[2:]
-        self._factors = np.array(
-            [
-                (per_count(pipeline.config, channel) if physical else 1.0) / 2.0**shift
-                for shift, _, channel in formats
-            ]
-        )
-        self._powers = [(i, power) for i, (_, power, _) in enumerate(formats) if power != 1]
+        self.scales = scales(pipeline, physical)[2:]
+        self._factors = np.array([scale for scale, _ in self.scales], float)
+        self._powers = [(i, power) for i, (_, power) in enumerate(self.scales) if power != 1]
         self._frame = 0
 
     def restart(self) -> None:
@@ -45,5 +40,5 @@ class Decoder:
         """The same, transposed into `out`, as data frames hold them. Each is rounded once."""
         np.multiply(rows.T[2:], self._factors[:, None], out=out)
         for column, power in self._powers:
-            out[column] = (rows[:, 2 + column] * self._factors[column]) ** power
+            out[column] = value(rows[:, 2 + column], self._factors[column], power)
         return out

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import config, outputs
-from ..errors import UserError
+from ..errors import UserError, check_version
 from .events import Event, Gap, Label, Relearn, Restart
 
 VERSION = 1
@@ -99,8 +99,7 @@ def read_note(note: str, where: str, tell: Any) -> Event | None:
     try:
         match match[1], json.loads(match[2] or "null"):
             case "onnorm_recording", int(version):
-                if version > VERSION:
-                    raise UserError(f"{where}: format {version} is too new; update onnorm")
+                check_version(f"{where}: the recording", version, VERSION)
                 return None
             case "gap", int(lost) if 0 <= lost < 1 << 62:
                 return Gap(lost, where)
