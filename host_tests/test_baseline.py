@@ -131,3 +131,59 @@ def test_a_day_without_a_false_alarm_and_each_fault_within_a_minute(scaling, cor
             assert named in [alarm[1:] for alarm in seen]
         alarms(pipeline, noise(600, correlation, rng))
         assert not any(pipeline.alarms[::2])
+
+
+FEATURES = {"scale": "features", "window": 64, "hop": 64, "features": ["std"]}
+
+
+def machine(strength, runs, rng, run_s=20):
+    """A machine that runs one twentieth of the time."""
+    running = np.arange(runs * run_s * 2000) // (run_s * 100) % 20 == 10
+    return rng.normal(0, np.where(running, strength, 0.1))
+
+
+@pytest.mark.xdist_group("compiled")
+@pytest.mark.parametrize("run_s", [10, 120])
+@pytest.mark.parametrize("method", ["std", "mad"])
+@pytest.mark.parametrize("scaling", [{}, FEATURES], ids=["samples", "features"])
+def test_a_machine_that_seldom_runs_alarms_when_it_shakes(scaling, method, run_s):
+    rng = np.random.default_rng(run_s)
+    config = {"channels": ["x"], "rate_hz": 100, "policy": "learn", "learn_s": 2400}
+    config |= scaling | {"method": method}
+    learner = pipeline_class()(config, 2000)
+    assert alarms(learner, machine(5, 240 // run_s, rng, run_s)) == []
+    stored = pipeline_class()(config | {"constants": learner.baseline()}, 2000)
+    assert stored.baseline() == learner.baseline()
+    for pipeline in (learner, stored):
+        assert alarms(pipeline, machine(5, 4, rng, run_s)) == []
+        seen = alarms(pipeline, machine(100, 4, rng, run_s))
+        assert seen[0][2] == ("shifted up" if scaling else "noisier")
+
+
+@pytest.mark.xdist_group("compiled")
+@pytest.mark.parametrize("scaling", [{}, FEATURES], ids=["samples", "features"])
+def test_limits_out_of_the_averages_reach_hide_no_gross_change(scaling):
+    rng = np.random.default_rng(1)
+    wide = {"variance": "1", "max_shift": "8", "min_variance": "0", "max_variance": "31"}
+    name, mean, scale = ("x_std", "30", "3") if scaling else ("x", "2000", "30")
+    config = scaling | {"channels": ["x"], "rate_hz": 100, "policy": "frozen"}
+    entry = {"mean": mean, "scale": scale, "alarm": wide}
+    pipeline = pipeline_class()(config | {"constants": {name: entry}}, 2000)
+    assert alarms(pipeline, noise(300, 0, rng)) == []
+    assert alarms(pipeline, 20 * noise(60, 0, rng))
+    assert alarms(pipeline, noise(600, 0, rng))[-1][2] == "back to normal"
+    off = pipeline_class()(config | {"constants": {name: entry | {"alarm": "off"}}}, 2000)
+    assert alarms(off, 200 * noise(300, 0, rng).clip(-4, 4)) == []
+    assert off.baseline()[name]["alarm"] == "off"
+
+
+@pytest.mark.xdist_group("compiled")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_stopped_fan_does_not_read_noisier(seed):
+    rng = np.random.default_rng(seed)
+    config = FEATURES | {"channels": ["x"], "rate_hz": 100, "policy": "learn", "learn_s": 600}
+    pipeline = pipeline_class()(config | {"features": ["std", "20-30Hz"]}, 2000)
+    t = np.arange(65_000 + 1000 * seed) / 100
+    fan = (20 + seed / 4 * np.sin(t / 30)) * np.sin(2 * np.pi * 25 * t)
+    assert alarms(pipeline, fan + rng.normal(0, 1, len(t))) == []
+    assert {kind for _, _, kind in alarms(pipeline, noise(60, 0, rng) / 10)} == {"shifted down"}

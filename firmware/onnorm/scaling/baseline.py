@@ -4,7 +4,7 @@ from .. import config_error
 from ..fixedpoint.buffers import clear, i32_zeros
 from ..fixedpoint.rational import five_digits, nearest, spelled
 from .gains import schedule, updates_a_second
-from .monitor import LIMITS, TRAINING, monitor
+from .monitor import FARTHEST, LIMITS, TRAINING, monitor, note_sizes
 from .table import WORDS, packed, unpacked
 
 TYPE_CHECKING = False
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..engine.plan import Plan
 
 _MOST_UPDATES = 1 << 23
+_NEVER = 2047  # a size that no deviation has
 _ALARM_KEYS = ("variance", "max_shift", "min_variance", "max_variance")
 
 
@@ -108,16 +109,27 @@ class Baseline:
             level = (spread * spread << 10) // unpacked(scale) ** 2
             shift, ratio = self._least
             limits = [level, shift, level // ratio if level >= 32 else 0, max(level, 512) * ratio]
-            if "alarm" in entry:
+            if entry.get("alarm") == "off":
+                limits = [level, 8192, 0, 32767]
+                self._limits[LIMITS * index + FARTHEST] = _NEVER << 16
+            elif "alarm" in entry:
                 limits = [_fixed(name, entry["alarm"], key, 10, 0, 32767) for key in _ALARM_KEYS]
                 limits[0], limits[1] = min(limits[0], 16384), min(limits[1], 8192)
+                if "max_deviation" in entry["alarm"]:
+                    most = _fixed(name, entry["alarm"], "max_deviation", point, 0, 1 << 62)
+                    self._limits[LIMITS * index + FARTHEST] = _stored_scale(most) + 512 >> 10 << 16
             for offset, limit in enumerate(limits):
                 self._limits[LIMITS * index + offset] = limit
+
+    def note(self, deviations: "array[int]", layout: "list[int]") -> None:
+        """Add the step that keeps the deviations for `watch`, since scores end at +-16."""
+        self._sizes = i32_zeros(len(deviations))
+        self._plan.step(note_sizes, layout, None, deviations, self._sizes)
 
     def watch(self, scores: "array[int]", layout: "list[int]") -> None:
         """Add the monitor's step. `layout` is as for the table scaler."""
         setup = layout + [self._hop, self._memory] + list(self._least) + [max(self._memory - 6, 0)]
-        more = self._limits, self.alarms, self._training
+        more = self._limits, self.alarms, self._training, self._sizes
         self._plan.step(monitor, setup, self._averages, scores, self._plan.status, more)
 
     def _train(self, updates: int) -> None:
@@ -153,9 +165,13 @@ class Baseline:
             point, at = self._points[index], WORDS * index
             mean = (self.constants[at] << 30) + self.constants[at + 1] - (1 << 59)
             limits = self._limits[LIMITS * index : LIMITS * index + 4]
+            alarm = {key: _text(limit, 10) for key, limit in zip(_ALARM_KEYS, limits)}
+            most = self._limits[LIMITS * index + FARTHEST] >> 16 << 10
+            if most > self.constants[at + 4] + (4 << 14) - 1024:  # else a score of 16 lies farther
+                alarm["max_deviation"] = _text(unpacked(most), point, _stored_scale)
             entries[name] = {
                 "mean": _text(mean, point),
                 "scale": _text(unpacked(self.constants[at + 4]), point, _stored_scale),
-                "alarm": {key: _text(limit, 10) for key, limit in zip(_ALARM_KEYS, limits)},
+                "alarm": "off" if most == _NEVER << 10 else alarm,
             }
         return entries

@@ -216,8 +216,10 @@ def build(
         plan.baseline = load("scaling.baseline", "Baseline")(plan, names, points, setup[5::2])
         state, gains = plan.baseline.constants, plan.baseline.gains
     shared = array("i", setup)
-    for kernel in (_deviate, _score):
-        plan.step(kernel, shared, state, gains, table)
+    plan.step(_deviate, shared, state, gains, table)
+    if plan.baseline:
+        plan.baseline.note(table, layout)
+    plan.step(_score, shared, state, gains, table)
     if plan.baseline:
         plan.baseline.watch(table, layout)
 
