@@ -1,5 +1,6 @@
 """The driver against the simulated sensor, whose samples carry their own index."""
 
+import math
 import random
 import sys
 from array import array
@@ -8,6 +9,7 @@ from importlib import import_module
 from itertools import pairwise
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from onnorm.sensor import CAUSES, SensorError, open_sensor
@@ -31,14 +33,17 @@ def numbered(index, out, chip):
 class Rig:
     """Reads a sensor, and checks that every frame is whole and that every jump was reported."""
 
-    def __init__(self, model="lsm6dsox", board=None, wrap=lambda bus: bus, chip=(), **config):
+    def __init__(
+        self, model="lsm6dsox", board=None, wrap=lambda bus: bus, chip=(), hz=400_000, **config
+    ):
         self.clock = Clock(start_ms=(1 << 30) - 1500)
         self.chip = Chip(self.clock, **{"source": numbered, "model": model, **dict(chip)})
-        self.bus = Bus(self.chip)
+        self.bus = Bus(self.chip, hz)
         config = {**CONFIG, **config}
         self.axes = [AXES.index(name) for name in config["channels"] if name in AXES]
         board = {"chip": model} if board is None else board
         self.sensor = open_sensor(board, config, bus=wrap(self.bus), clock=self.clock)
+        self.mean_of = round(10**12 / self.chip.period_ps / self.sensor.rate_hz)
         self.buffer = array("h", bytes(64 * len(self.axes)))
         self.next, self.frames, self.gaps = None, 0, []
 
@@ -49,13 +54,14 @@ class Rig:
             assert count or not sensor.lost
             if count:
                 first = (self.buffer[0] - count_at(0, self.axes[0])) % 60000
-                expected = [count_at(first + i, axis) for i in range(count) for axis in self.axes]
+                indices = range(first, first + count * self.mean_of, self.mean_of)
+                expected = [count_at(index, axis) for index in indices for axis in self.axes]
                 assert self.buffer[: count * width].tolist() == expected
                 missing = 0 if self.next is None else (first - self.next) % 60000
                 assert bool(missing) == bool(sensor.lost)
                 if missing:
                     self.gaps.append((CAUSES[sensor.cause], missing, sensor.lost))
-                self.next, self.frames = first + count, self.frames + count
+                self.next, self.frames = indices.stop, self.frames + count
             if not sensor.backlog:
                 self.clock.sleep_ms(pause)
         return self
@@ -146,6 +152,52 @@ def test_a_missing_or_wrong_chip_is_named():
     with pytest.raises(SensorError, match="ID 0x69, so it is no LSM6DSOX"):
         Rig("lsm6ds33", board={"chip": "lsm6dsox"})
     assert Rig("ism330dhcx", board={}).sensor.chip == "ism330dhcx"
+
+
+@pytest.mark.parametrize("rate, tone_hz", [(12.5, 39), (26, 49), (52, 49), (3333, 3100)])
+def test_an_lsm6ds3_does_not_fold_what_its_own_filter_passes(rate, tone_hz):
+    def hum(index, out, chip):
+        out[2] = round(10000 * math.sin(2 * math.pi * tone_hz * index * chip.period_ps / 1e12))
+
+    rig = Rig("lsm6ds3", chip={"source": hum}, channels=["az"], rate_hz=rate, hz=1_000_000)
+    samples = []
+    while len(samples) < 40:
+        rig.clock.sleep_ms(5)
+        samples += rig.buffer[: rig.sensor.read(rig.buffer)]
+    assert max(map(abs, samples)) < 1500
+
+
+def test_read_takes_only_a_whole_block_of_int16():
+    printed = run_micropython(f"""
+import sys
+from array import array
+sys.path.append({str(ROOT / "tools")!r})
+from onnorm.sensor import open_sensor
+from onnorm_host.sim import Bus, Chip, Clock
+clock = Clock()
+sensor = open_sensor({{}}, {CONFIG!r}, 4, Bus(Chip(clock)), clock)
+good = array("h", bytes(48))
+wrong = [bytearray(24), memoryview(bytearray(24)), bytes(48), [0] * 24, good[:23], array("h")]
+for frames in [good] + wrong + [array(code, [0] * 24) for code in "bHif"] + [memoryview(good)]:
+    clock.sleep_ms(100)
+    try:
+        print(sensor.read(frames))
+    except (TypeError, ValueError):
+        print("refused", any(frames))
+""")
+    assert printed.splitlines() == ["0", *["refused False"] * 10, "4"]
+    sensor = Rig().run(100).sensor
+    for frames in (bytearray(384), array("i", bytes(768)), np.zeros(192), np.zeros((192, 6), "h")):
+        with pytest.raises(TypeError, match="array"):
+            sensor.read(frames)
+    frames = np.zeros(192, np.int16)
+    assert sensor.read(frames) and frames[1] - frames[0] == 9973
+
+
+@pytest.mark.parametrize("block", [0, -1, 2.5])
+def test_a_block_is_a_whole_number_of_frames(block):
+    with pytest.raises(ValueError, match="block is"):
+        open_sensor({}, CONFIG, block)
 
 
 def test_clipping_is_counted_by_channel():
@@ -285,7 +337,7 @@ class BusIO:
 
 @pytest.fixture
 def busio(monkeypatch):
-    """Makes a `BusIO`, and has the real Adafruit driver sleep on its clock."""
+    """Makes the bus of a `BusIO`, and has the real Adafruit driver sleep on its clock."""
     import adafruit_lsm6ds
     from adafruit_lsm6ds import ism330dhcx
 
@@ -298,7 +350,7 @@ def busio(monkeypatch):
         for module in (adafruit_lsm6ds, ism330dhcx):
             monkeypatch.setattr(module, "sleep", sleep)
         monkeypatch.setattr(circuitpython, "time", SimpleNamespace(sleep=sleep))
-        return BusIO(bus)
+        return circuitpython.AdafruitBus({}, BusIO(bus))
 
     return make
 
@@ -319,7 +371,8 @@ def test_every_chip_by_way_of_adafruits_driver(busio, model, address):
 def test_adafruits_driver_alone_reads_the_simulated_sensor(busio, model):
     """The model is checked by a driver that is not ours."""
     chip = Chip(Clock(), model=model)
-    driver = getattr(import_module(f"adafruit_lsm6ds.{model}"), model.upper())(busio(Bus(chip)))
+    i2c = busio(Bus(chip))._i2c
+    driver = getattr(import_module(f"adafruit_lsm6ds.{model}"), model.upper())(i2c)
     assert driver.acceleration == pytest.approx((0.196, -0.343, 9.807), abs=0.7)
     assert driver.gyro == pytest.approx((0.007, -0.012, 0.003), abs=0.02)
 

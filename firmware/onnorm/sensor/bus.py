@@ -1,4 +1,4 @@
-"""MicroPython's I2C, with a way out of a stuck bus."""
+"""How a chip's registers are reached."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -6,8 +6,29 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+class Bus:
+    """The two register calls of `machine.I2C`, which raise OSError, and what a bus may add.
+
+    `burst_bytes` is the most that one read may move. The default suits I2C from 50 kHz, since a
+    Pico gives up on a transfer after 50 ms.
+    """
+
+    burst_bytes = 224
+    readfrom_mem_into: "Callable[..., Any]"  # (address, register, into)
+    writeto_mem: "Callable[..., Any]"  # (address, register, one byte)
+
+    def adopt(self, chip: str, address: int) -> None:
+        """The chip has been found."""
+
+    def recover(self) -> None:
+        """Transfers keep failing."""
+
+    def release(self) -> None:
+        """The pins are no longer needed."""
+
+
 def free_bus(scl: "Callable[[int], object]", sda: "Callable[[int], object]") -> None:
-    """Clock out the byte that a chip is stuck in, then send a stop. Both pins are open-drain."""
+    """Clock out the byte that an I2C chip is stuck in, then send a stop. Both are open-drain."""
     for _ in range(9):
         scl(0)
         scl(1)
@@ -15,32 +36,3 @@ def free_bus(scl: "Callable[[int], object]", sda: "Callable[[int], object]") -> 
     sda(0)
     scl(1)
     sda(1)
-
-
-class MachineBus:
-    def __init__(self, board: "dict[str, Any]") -> None:
-        self._board, self._pair = board, bytearray(2)
-        self._open()
-
-    def writeto_mem(self, address: int, register: int, data: "Any") -> None:
-        """Write one register. MicroPython's own method of this name allocates."""
-        self._pair[0], self._pair[1] = register, data[0]
-        if self._writeto(address, self._pair) != 2:
-            raise OSError("no ACK")
-
-    def recover(self) -> None:
-        from machine import Pin
-
-        pins = [
-            Pin(self._board[key], Pin.OPEN_DRAIN, Pin.PULL_UP, value=1) for key in ("scl", "sda")
-        ]
-        free_bus(pins[0], pins[1])
-        self._open()
-
-    def _open(self) -> None:
-        from machine import I2C, Pin
-
-        board = self._board
-        i2c = I2C(board["i2c"], sda=Pin(board["sda"]), scl=Pin(board["scl"]), freq=board["i2c_hz"])
-        self.readfrom_mem_into = i2c.readfrom_mem_into
-        self._writeto = i2c.writeto

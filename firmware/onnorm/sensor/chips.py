@@ -1,125 +1,172 @@
-"""Finding the chip, and the register values that a config asks of it.
+"""The families of chips, and finding one on a bus.
 
-A board unloads this module once the sensor runs, so nothing that lasts may refer to it.
+A family's module has `CHIPS`, pairs of a name and its ID; `ADDRESSES`; the register `WHO_AM_I`;
+`set_up(chip, config)`, which gives a Setup; and `open_chip(bus, address, setup, clock)`, which
+gives a Chip. A board unloads all of these once the sensor runs, so nothing that lasts may refer
+to them.
 """
 
 import sys
 from collections import namedtuple
 
-from .. import load
+from .. import unload
 from . import SensorError
-from .driver import Sensor
+from .bus import Bus
+from .fifo import FifoSensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
-# Name: (WHO_AM_I, bytes of FIFO, tagged). A chip that is not named is the first with its ID.
-CHIPS = (
-    ("lsm6dsox", (0x6C, 3584, True)),
-    ("lsm6dso", (0x6C, 3584, True)),
-    ("lsm6dso32", (0x6C, 3584, True)),
-    ("ism330dhcx", (0x6B, 3584, True)),
-    ("lsm6ds3trc", (0x6A, 4096, False)),
-    ("lsm6ds33", (0x69, 8192, False)),
-    ("lsm6ds3", (0x69, 8192, False)),
-)
-STEPS_HZ = (12.5, 26, 52, 104, 208, 416, 833, 1667, 3333, 6667)  # rate codes 1 to 10
-AXES = ("gx", "gy", "gz", "ax", "ay", "az")  # in the chip's order
+    from .chip import Chip
 
-# `control` is CTRL1_XL to CTRL3_C; `depth` counts frames; `code` is that of `step_hz`.
+AXES = ("gx", "gy", "gz", "ax", "ay", "az")
+
+# How a chip is to run. `axes` has each channel's place in AXES; `gyro` and `accel` say which
+# sensors are on. A frame is the mean of `oversampling` samples, which take `frame_bytes` of a FIFO
+# that holds `depth` frames. `step_hz` is the one of `steps` that it runs at, and `bandwidth_hz`
+# where the accelerometer's filter cuts off. `control` holds the family's register values.
 Setup = namedtuple(
-    "Setup", "chip identity tagged axes gyro accel frame_bytes depth steps step_hz code control"
+    "Setup",
+    "chip identity axes gyro accel oversampling frame_bytes depth"
+    " steps step_hz bandwidth_hz control",
 )
+
+
+def families() -> "Iterator[Any]":
+    """Each family's module, loaded only once the search comes to it."""
+    from .lsm6ds import family as lsm6ds
+
+    yield lsm6ds
+
+
+def names() -> "list[str]":
+    """Every chip."""
+    return [name for family in families() for name, _ in family.CHIPS]
 
 
 def set_up(chip: str, config: "dict[str, Any]") -> Setup:
-    """How `chip` is to run for `config`. Only the sensors that its channels need are turned on."""
+    """How `chip` would run `config`. Raises ValueError if it cannot."""
+    return next(item for item in families() if chip in dict(item.CHIPS)).set_up(chip, config)
 
-    def choose(key: str, value: float, allowed: "tuple[float, ...]") -> int:
-        if value not in allowed:
-            raise ValueError(
-                "%s: the %s cannot do %g; use one of %s"
-                % (key, chip.upper(), value, ", ".join(str(item) for item in allowed))
-            )
-        return allowed.index(value)
 
-    identity, fifo_bytes, tagged = dict(CHIPS)[chip]
+def axes_of(config: "dict[str, Any]") -> bytes:
+    """Each channel's place in AXES."""
     for name in config["channels"]:
         if name not in AXES:
             raise ValueError("channels: the sensor has no %r; use ax ay az gx gy gz" % name)
-    axes = bytes([AXES.index(name) for name in config["channels"]])
-    gyro, accel = min(axes) < 3, max(axes) >= 3
-    size = (gyro + accel) * (7 if tagged else 6)
+    return bytes([AXES.index(name) for name in config["channels"]])
 
-    steps = STEPS_HZ[:8] if gyro and identity == 0x69 else STEPS_HZ
-    rate = config["rate_hz"]
-    near = [step for step in steps if abs(step - rate) * 10 <= rate]
-    code = choose("rate_hz", near[0] if near else rate, steps) + 1
 
-    control = bytearray((0, 0, 0x44))  # the last: BDU and IF_INC
-    if accel:
-        in_g = (4, 8, 16, 32) if chip == "lsm6dso32" else (2, 4, 8, 16)
-        index = choose("accel_range_g", config["accel_range_g"], in_g)
-        control[0] = code << 4 | (0, 8, 12, 4)[index]
-    if gyro:
-        in_dps = (125, 250, 500, 1000, 2000, 4000)[: 6 if chip == "ism330dhcx" else 5]
-        index = choose("gyro_range_dps", config["gyro_range_dps"], in_dps)
-        control[1] = code << 4 | (2, 0, 4, 8, 12, 1)[index]
-    depth = fifo_bytes // size
-    return Setup(
-        chip, identity, tagged, axes, gyro, accel, size, depth, steps, near[0], code, control
-    )
+def choose(chip: str, key: str, value: float, allowed: "tuple[float, ...]") -> int:
+    """The place of a setting's value among those that the chip has."""
+    if value not in allowed:
+        raise ValueError(
+            "%s: the %s cannot do %g; use one of %s"
+            % (key, chip.upper(), value, ", ".join("%g" % item for item in allowed))
+        )
+    return allowed.index(value)
+
+
+def choose_step(chip: str, rate_hz: float, steps: "tuple[float, ...]") -> int:
+    """The place of the step nearest to `rate_hz`, which must be within 10% of it."""
+    nearest = min(steps, key=lambda step: abs(step - rate_hz))
+    close = abs(nearest - rate_hz) * 10 <= rate_hz
+    return choose(chip, "rate_hz", nearest if close else rate_hz, steps)
 
 
 def find(
     board: "dict[str, Any]", config: "dict[str, Any]", block: int, bus: "Any", clock: "Any"
-) -> Sensor:
+) -> FifoSensor:
     """The work of `open_sensor`."""
+    if not isinstance(bus, Bus):
+        bus = _open_bus(board, bus)
+    searched: list[Any] = []
     try:
-        if hasattr(bus, "try_lock") or (not bus and sys.implementation.name == "circuitpython"):
-            bus = load("sensor.circuitpython", "AdafruitBus")(board, bus)
-        elif bus is None:
-            bus = load("sensor.bus", "MachineBus")(board)
+        family, name, address = _identify(board, bus, clock, searched)
+        setup = family.set_up(name, config)
+        bus.adopt(name, address)
+        return _start(family.open_chip(bus, address, setup, clock), block)
+    except BaseException as error:
+        bus.release()
+        if isinstance(error, OSError):
+            raise SensorError("the sensor stopped answering while it was set up; check its wires")
+        raise
+    finally:
+        for family in searched:
+            unload(family)
+
+
+def _start(chip: "Chip", block: int) -> FifoSensor:
+    identity = chip.configure()
+    chip.clock.sleep_ms(chip.settle_ms)
+    if not chip.configured():
+        raise OSError("the settings did not hold")
+    rate = chip.rate()
+    if rate is None:
+        from . import timing
+
+        try:
+            rate = timing.timed_rate(chip)
+        finally:
+            unload(timing)
+    return FifoSensor(chip, block, identity, rate)
+
+
+def _open_bus(board: "dict[str, Any]", own: "Any") -> Bus:
+    """The board's pins, or the runtime's bus object that the user has opened."""
+    try:
+        if sys.implementation.name == "circuitpython":
+            from .circuitpython import AdafruitBus
+
+            return AdafruitBus(board, own)
+        from .i2c import I2CBus
+
+        return I2CBus(board, own)
     except (AttributeError, ValueError) as error:
+        if own is not None:
+            raise
         raise SensorError(
             "I2C cannot use GPIO %d and %d (%s); correct the board's description"
             % (board["sda"], board["scl"], error)
         )
-    try:
-        chip, address = _identify(board, bus, clock)
-        setup = set_up(chip, config)
-        if hasattr(bus, "adopt"):
-            bus.adopt(chip, address)
-        return Sensor(bus, address, setup, block, clock)
-    except BaseException as error:
-        if hasattr(bus, "release"):
-            bus.release()
-        if isinstance(error, OSError):
-            raise SensorError("the sensor stopped answering while it was set up; check its wires")
-        raise
 
 
-def _identify(board: "dict[str, Any]", bus: "Any", clock: "Any") -> "tuple[str, int]":
-    addresses = (board["address"],) if board.get("address") else (0x6A, 0x6B)
-    named, identity = board.get("chip"), bytearray(1)
-    problem = "no sensor answers at " + " or ".join("0x%02X" % address for address in addresses)
-    advice = "check its power and wires"
-    if "sda" in board:
-        advice += ": SDA to GPIO %d, SCL to GPIO %d" % (board["sda"], board["scl"])
+def _identify(
+    board: "dict[str, Any]", bus: Bus, clock: "Any", searched: "list[Any]"
+) -> "tuple[Any, str, int]":
+    """The chip's family, name and address. A chip that is not named is the first with its ID."""
+    named, fixed, identity = board.get("chip"), board.get("address"), bytearray(1)
+    stranger = ""
     for _ in range(2):
-        for address in addresses:
-            try:
-                bus.readfrom_mem_into(address, 0x0F, identity)
-            except OSError:
-                continue
-            for chip, facts in CHIPS:
-                if facts[0] == identity[0] and (chip == named or not named):
-                    return chip, address
-            problem = "the chip at 0x%02X has ID 0x%02X, so it is no " % (address, identity[0])
-            problem += (named or "LSM6DS").upper()
-            advice = "check the part, and the chip that the board's description names"
-        if hasattr(bus, "recover"):  # a reset of ours may have left the chip holding SDA
-            bus.recover()
+        tried = []
+        for family in families():
+            if family not in searched:
+                searched.append(family)
+            chips = [chip for chip in family.CHIPS if chip[0] == named or not named]
+            for address in family.ADDRESSES if chips else ():
+                if fixed and address != fixed:
+                    continue
+                tried.append("0x%02X" % address)
+                try:
+                    bus.readfrom_mem_into(address, family.WHO_AM_I, identity)
+                except OSError:
+                    continue
+                for name, known in chips:
+                    if known == identity[0]:
+                        return family, name, address
+                stranger = "the chip at 0x%02X has ID 0x%02X" % (address, identity[0])
+        bus.recover()  # a reset of ours may have left the chip holding SDA
         clock.sleep_ms(20)  # it needs 15 ms after power-on
-    raise SensorError(problem + "; " + advice)
+    if stranger:
+        raise SensorError(
+            "%s, so it is no %s; check the part, and the chip that the board's description names"
+            % (stranger, named.upper() if named else "sensor that onnorm knows")
+        )
+    pins = (
+        ": SDA to GPIO %d, SCL to GPIO %d" % (board["sda"], board["scl"]) if "sda" in board else ""
+    )
+    raise SensorError(
+        "no sensor answers at %s; check its power and wires%s" % (" or ".join(tried), pins)
+    )

@@ -3,7 +3,7 @@
 import time
 
 from . import SensorError
-from .bus import free_bus
+from .bus import Bus, free_bus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ class Clock:
         time.sleep(ms / 1000)
 
 
-class AdafruitBus:
-    """A `busio.I2C` with the methods of `machine.I2C`. Without `i2c`, it opens the board's pins."""
+class AdafruitBus(Bus):
+    """A `busio.I2C`. Without `i2c`, it opens the board's pins."""
 
     def __init__(self, board: "dict[str, Any]", i2c: "Any" = None) -> None:
         self._board, self._i2c, self._ours = board, i2c, i2c is None
@@ -74,7 +74,6 @@ class AdafruitBus:
             device.write_then_readinto(self._register, data)
 
     def writeto_mem(self, address: int, register: int, data: "Any") -> None:
-        """Write one register."""
         self._pair[0], self._pair[1] = register, data[0]
         with self._at(address) as device:
             device.write(self._pair)

@@ -9,7 +9,8 @@ import serial
 
 from onnorm.config.presets import PRESETS
 from onnorm.config.settings import resolve
-from onnorm.sensor.chips import STEPS_HZ, set_up
+from onnorm.sensor.chips import set_up
+from onnorm.sensor.lsm6ds.family import STEPS_HZ
 
 from ..deploy import boards, build
 from ..deploy.files import BOOT, MAIN, SETTINGS, adafruit_driver

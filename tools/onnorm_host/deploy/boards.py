@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from onnorm.sensor.chips import CHIPS
+from onnorm.sensor import chips
 
 from ..errors import UserError
 from .ports import choose
@@ -15,7 +15,7 @@ Board = dict[str, Any]
 
 _PACKED = Path(__file__).parents[1] / "boards"  # in a wheel
 FOLDER = _PACKED if _PACKED.is_dir() else Path(__file__).parents[3] / "boards"
-CHIP_NAMES = [name for name, _ in CHIPS]
+CHIP_NAMES = chips.names()
 _ADDRESSES = {"0x6a": 0x6A, "0x6b": 0x6B}  # JSON has no hexadecimal numbers
 _DEFAULTS: Board = {"i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
 

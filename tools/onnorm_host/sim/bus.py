@@ -2,6 +2,8 @@
 
 from errno import EIO, ETIMEDOUT
 
+from onnorm.sensor.bus import Bus as Interface
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
     from .chip import Chip
 
 
-class Bus:
+class Bus(Interface):
     """Like `machine.I2C` on a Pico. Every byte moves the chip's `Clock` on by 9 bus clocks."""
 
     FAULTS = ("nack", "timeout", "short", "stuck", "reset", "unplug")

@@ -1,0 +1,142 @@
+"""A chip with a FIFO: only frames that were checked are handed over, and every fault is mended."""
+
+from .._viper import const
+from . import BUS_ERROR, LOST, MISSING, OVERRAN, SET_UP_AGAIN, WAS_RESET, Sensor
+from .chip import OVERRUN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+
+    from .chip import Chip
+
+# States. The FIFO runs in the first two.
+_RUNNING = const(0)
+_ALIGNING = const(1)
+_STOPPED = const(2)  # if the chip has its settings, start the FIFO
+_UNSET = const(3)
+
+_MASK = const(0x3FFFFFFF)
+_RETRY_MS = const(100)
+_STALL_MS = const(500)
+
+
+class FifoSensor(Sensor):
+    """Takes a chip that was just configured, and has the `identity` and true `rate` given."""
+
+    def __init__(self, chip: "Chip", block: int, identity: int, rate: "tuple[int, int]") -> None:
+        setup = chip.setup
+        super().__init__(setup.chip, len(setup.axes), block, chip.clock)
+        chip.reserve(block)
+        self._chip, self._identity = chip, identity
+        self.address, self.depth = chip.address, setup.depth
+        self._set_rate(*rate)
+        self._centihertz = 100 * rate[0] // rate[1]
+        self._ticks = self.clock.ticks_ms()
+        self._state, self._pause_ms, self._silent_ms = _STOPPED, 0, 0
+        self._gap = 0  # the worst cause since frames were last handed over
+        self._left = -1  # the frames that stayed in the FIFO then; -1 before the first
+        self._unread_ms = 0  # since that level was read
+
+    def close(self) -> None:
+        try:
+            self._chip.reset()
+        except OSError:
+            pass
+        self._chip.bus.release()
+
+    def _fill(self, frames: "array[int]") -> int:
+        now = self.clock.ticks_ms()
+        elapsed = self.clock.ticks_diff(now, self._ticks) & 0xFFFFFFF
+        self._ticks = now
+        self._unread_ms = min(self._unread_ms + elapsed, 0x1FFFFFFF)
+        self._silent_ms = min(self._silent_ms + elapsed, _STALL_MS)
+        self._pause_ms = max(self._pause_ms - elapsed, 0)
+        count = 0
+        try:
+            if self._state <= _ALIGNING:
+                count = self._drain(frames)
+            elif not self._pause_ms:
+                self._mend()
+        except OSError:
+            if self._state <= _ALIGNING:
+                self._fault(BUS_ERROR)
+            else:
+                self._fault(MISSING)
+                self._pause_ms, self.online = _RETRY_MS, False
+        if self._chip.errors:
+            self._count(BUS_ERROR, self._chip.errors)
+            self._chip.errors = 0
+        return count
+
+    def _drain(self, frames: "array[int]") -> int:
+        chip = self._chip
+        level = chip.level()
+        level_ms = self._spent_ms()
+        if level > 0:
+            self._silent_ms = 0
+        if self._state == _ALIGNING and level >= 2:
+            chip.align()
+            self._state = _RUNNING
+            return self._drain(frames)
+        count = min(level, self.block) if self._state == _RUNNING else 0
+        in_order = count <= 0 or chip.read(frames, count)
+        after = chip.level() if count > 0 else level
+        # A chip that loses power in mid-read gives 0xFF and no error, so ask it again afterwards.
+        if not chip.configured():
+            self._fault(WAS_RESET)
+        elif level == OVERRUN or after == OVERRUN or self._may_have_overrun(level):
+            self._count(OVERRAN, 1)
+            self._fault(OVERRAN)
+        elif not in_order or after < 0:
+            self._fault(BUS_ERROR)
+        elif count:
+            self._deliver(level, level_ms, count)
+            return count
+        elif self._silent_ms == _STALL_MS:
+            self._fault(WAS_RESET)
+            self._state = _UNSET
+        return 0
+
+    def _may_have_overrun(self, level: int) -> bool:
+        """Whether a pause in this read let the FIFO overflow, which a later read would hide."""
+        return level > 0 and level + self._frames_in(self._spent_ms() + 1) >= self.depth
+
+    def _spent_ms(self) -> int:
+        return self.clock.ticks_diff(self.clock.ticks_ms(), self._ticks)
+
+    def _deliver(self, level: int, level_ms: int, count: int) -> None:
+        if self._gap and self._left >= 0:
+            due = self._left + self._frames_in(self._unread_ms + level_ms)
+            self.lost = max(due - level, 1) & _MASK
+            self.cause = self._gap
+            self._count(LOST, self.lost)
+        self._left = self.backlog = level - count
+        self._gap, self._unread_ms = 0, -level_ms
+
+    def _fault(self, cause: int) -> None:
+        self._gap = max(self._gap, cause)
+        self._state = max(self._state, _STOPPED)
+
+    def _mend(self) -> None:
+        chip = self._chip
+        if self._state == _STOPPED:
+            if chip.configured():
+                chip.start()
+                self._state, self._silent_ms, self.online = _ALIGNING, 0, True
+                return
+            self._count(WAS_RESET, 1)
+            self._fault(WAS_RESET)
+        self._state, self.online = _UNSET, False
+        if chip.configure() != self._identity:
+            raise RuntimeError("another sensor was plugged in, whose rate is not the same")
+        if not chip.configured():
+            raise OSError("the settings did not hold")
+        self._count(SET_UP_AGAIN, 1)
+        self._state, self._pause_ms = _STOPPED, self._spent_ms() + chip.settle_ms
+
+    def _frames_in(self, ms: int) -> int:
+        whole, hundredths = self._centihertz // 100, self._centihertz % 100
+        seconds = ms // 1000
+        rest = seconds * hundredths + ms % 1000 * self._centihertz // 1000
+        return seconds * whole + (rest + 50) // 100

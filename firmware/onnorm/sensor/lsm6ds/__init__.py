@@ -1,0 +1,1 @@
+"""ST's LSM6DS family."""

@@ -1,0 +1,62 @@
+"""The registers that the whole family shares."""
+
+from ..._viper import const
+from ..chip import Chip
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..bus import Bus
+    from ..chips import Setup
+
+_FIFO_MODE = const(0x0A)
+_WHO_AM_I = const(0x0F)
+_CTRL1_XL = const(0x10)
+_CTRL2_G = const(0x11)
+_CTRL3_C = const(0x12)
+_SW_RESET = const(1)
+_BYPASS = const(0)
+_CONTINUOUS = const(6)
+
+
+class LSM6DS(Chip):
+    # Each kind of FIFO gives these.
+    prepare: "Callable[..., int]"  # says what it stores; returns the oscillator's trim, if any
+    mode_bits = 0  # what else its mode register holds
+
+    def __init__(self, bus: "Bus", address: int, setup: "Setup", clock: "Any") -> None:
+        super().__init__(bus, address, setup, clock)
+        self.rate_code = max(setup.control[1:3]) >> 4
+        self.settle_ms = 201 + int(4000 / setup.step_hz / setup.oversampling)
+        self._control = bytearray(4)
+
+    def reset(self) -> None:
+        self.put(_FIFO_MODE, _BYPASS)
+        self.put(_CTRL2_G, 0)
+        self.put(_CTRL1_XL, self.rate_code << 4)  # ST resets with only the accelerometer on
+        self.put(_CTRL3_C, _SW_RESET)
+        for _ in range(50):
+            self.clock.sleep_ms(1)
+            if not self.get(_CTRL3_C) & _SW_RESET:
+                return
+        raise OSError("the reset did not end")
+
+    def configure(self) -> int:
+        _, accel_bits, gyro_bits, bus_bits = self.setup.control
+        self.reset()
+        identity = self.get(_WHO_AM_I)
+        self.put(_CTRL3_C, bus_bits)
+        trim = self.prepare()
+        self.put(_CTRL1_XL, accel_bits)
+        self.put(_CTRL2_G, gyro_bits)
+        return trim << 8 | identity
+
+    def configured(self) -> bool:
+        self.transfer(_WHO_AM_I, self._control)
+        return self._control == self.setup.control
+
+    def start(self) -> None:
+        self.put(_FIFO_MODE, _BYPASS)
+        self.put(_FIFO_MODE, _CONTINUOUS | self.mode_bits)
