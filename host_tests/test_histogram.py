@@ -8,7 +8,7 @@ import pytest
 
 import checked
 from onnorm import Histogram, histogram
-from support import run_micropython
+from support import ROOT, run_micropython
 
 
 def signals(n=3000, seed=0):
@@ -75,6 +75,27 @@ def test_spikes_even_at_the_start_leave_a_resting_signal_exact():
         assert sketch.quantile("spiky", q) == np.quantile(data[:, 1], q, method="lower")
 
 
+@pytest.mark.parametrize("tilted, n", [(31, 100_000), (300, 20_000)])
+def test_a_tilted_start_leaves_a_resting_signal_sharp(tilted, n):
+    x = np.random.default_rng(tilted).normal(2048, 8, tilted + n).round().astype(np.int16)
+    x[:tilted] -= 3000
+    sketch = fed(["x"], x)
+    for q in (0.25, 0.5, 0.75):
+        assert abs(sketch.quantile("x", q) - np.quantile(x, q, method="lower")) <= 1
+
+
+def test_the_first_layout_opens_whole():
+    """stored/histogram-1.bin is the first 200 frames of these signals, saved by commit a99a116."""
+    names, data = signals()
+    sketch = fed(names[1:3], data[::-1, 1:3], 4)
+    sketch.restore((ROOT / "host_tests/stored/histogram-1.bin").read_bytes())
+    sketch.feed(array("h", data[200:, 1:3].tobytes()))
+    unbroken = fed(names[1:3], data[:, 1:3], 4)
+    for name in names[1:3]:
+        assert list(sketch.bins(name)) == list(unbroken.bins(name))
+    assert sketch.quantile("spiky", 0.5) == np.quantile(data[:, 1], 0.5, method="lower")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_splitting_saving_and_32_bits_change_nothing(seed):
     names, data = signals(300, seed)
@@ -112,6 +133,7 @@ def test_mistakes_are_refused_and_change_nothing():
         lambda: sketch.feed(array("h", [1, 2, 3])),
         lambda: sketch.feed(array("h", [1, 2]), 2),
         lambda: sketch.feed(array("h", [1, 2]), -1),
+        lambda: sketch.feed(array("h", [1, 2, 3, 4]), 1.5),
         lambda: sketch.quantile("z", 0.5),
         lambda: sketch.quantile("x", 99),
         lambda: sketch.count("x", 2, 1),
@@ -121,8 +143,9 @@ def test_mistakes_are_refused_and_change_nothing():
     ):
         with pytest.raises(ValueError):
             call()
-    with pytest.raises(TypeError):
-        sketch.feed(array("i", [1, 2]))
+    for frames in (array("i", [1, 2]), array("H", [1, 2]), bytearray(4), b"1234", [1, 2]):
+        with pytest.raises(TypeError):
+            sketch.feed(frames)
     assert sketch.save() == saved
     assert (Histogram().n, Histogram().count("ax")) == (0, (0, 0))
 
