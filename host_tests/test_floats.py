@@ -96,6 +96,28 @@ def test_a_constant_column_has_scale_one(kind):
 
 
 @both
+@pytest.mark.parametrize("value", [20.3, 0.0, -1e6])
+@pytest.mark.parametrize("first", ["fit", "update"])
+@pytest.mark.parametrize("forget, stuck", [(0.2, 70), (0.2, 250), (0.01, 3000)])
+def test_a_column_that_stuck_long_ago_is_constant(kind, value, first, forget, stuck):
+    rows = [[value + i % 10 / 10, i % 7] for i in range(20)] + [
+        [value, i % 7] for i in range(stuck)
+    ]
+    scaler = getattr(kind(forget), first)(rows)
+    assert scaler.transform([[value + 0.1, 0]])[0][0] == pytest.approx(0.1)
+    assert scaler.dispersion_[0] == 0 and scaler.dispersion_[1] > 1
+    assert scaler.update([[value + 0.1, 0]]).dispersion_[0] > 0
+
+
+def test_ewzscore_scores_a_step_alike_after_a_stuck_and_a_constant_signal():
+    stuck, constant = EWZScore(0.2), EWZScore(0.2)
+    for i in range(270):
+        stuck.transform(20 + i % 10 / 10 if i < 20 else 20.3)
+        constant.transform(20.3)
+    assert stuck.transform(20.301) == pytest.approx(constant.transform(20.301))
+
+
+@both
 @pytest.mark.parametrize("nothing", [False, [], [False] * 4])
 def test_scaling_nothing_passes_everything(kind, nothing):
     X, _ = sample()

@@ -10,8 +10,13 @@ A 32-bit float drops any step below 2**-24 of its value, so a plain mean stalls 
 Each running value therefore carries a `rest`: what rounding left out, which joins the next step
 (Kahan's summation).
 
-A state is (W, its rest, columns), and a column is (mean, its rest, var or mad, its rest). States
-are never changed, only replaced, so a refused sample leaves no trace.
+Under forgetting, the spread of a column that sticks falls toward 0 without reaching it, and the
+next step would score without bound. Once all other values have faded to a millionth of the weight,
+the column is therefore taken for constant.
+
+A state is (W, its rest, columns). A column is (mean, its rest, var or mad, its rest, the latest
+value, the share of the weight from before it was repeated). States are never changed, only
+replaced, so a refused sample leaves no trace.
 """
 
 from math import sqrt
@@ -22,7 +27,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     Rows = list[list[float]]
-    State = tuple[float, float, list[tuple[float, float, float, float]]]
+    State = tuple[float, float, list[tuple[float, float, float, float, float, float]]]
 
 INFINITY = float("inf")
 NOT_ROWS = "X must be rows of numbers (%s); pass a single row as [row]"
@@ -30,7 +35,7 @@ NOT_FINITE = "cannot scale %r; give finite numbers whose squares are finite"
 
 
 def start(width: int) -> "State":
-    return 0.0, 0.0, [(0.0, 0.0, 0.0, 0.0)] * width
+    return 0.0, 0.0, [(0.0, 0.0, 0.0, 0.0, 0.0, 1.0)] * width
 
 
 def fraction(name: str, value: float) -> float:
@@ -56,6 +61,7 @@ def advance(
     absolute: bool = False,
     out: "Rows | None" = None,
     weights: "Iterator[float] | None" = None,
+    faded: float = 1e-6,
 ) -> "State":
     """The state after more rows. `absolute` tracks the MAD in place of the variance.
 
@@ -81,8 +87,12 @@ def advance(
             total, total_rest = new, step - (new - total)
 
             updated, scores, i = [], [], 0
-            for mean, rest, spread, spread_rest in columns:
-                d = float(row[i]) - mean - rest
+            for mean, rest, spread, spread_rest, latest, others in columns:
+                x = float(row[i])
+                others = others * keep if x == latest and forget else 1.0
+                if others < faded:
+                    mean, rest, spread, spread_rest = x, 0.0, 0.0, 0.0
+                d = x - mean - rest
                 left = keep * d  # x less the new mean
                 rest += k * d
                 step = k * ((abs(left) if absolute else left * d) - spread) + keep * spread_rest
@@ -90,7 +100,8 @@ def advance(
                 new = spread + step
                 if not new < INFINITY:
                     raise ValueError(NOT_FINITE % row[i])
-                updated.append((new_mean, rest - (new_mean - mean), new, step - (new - spread)))
+                rest -= new_mean - mean
+                updated.append((new_mean, rest, new, step - (new - spread), x, others))
                 if out is not None:
                     scores.append(left / (new if absolute else sqrt(new)) if new else left)
                 i += 1  # noqa: SIM113 (enumerate would cost more than a narrow row)

@@ -85,7 +85,7 @@ def _scaled(columns: "list[Any]", rows: "Rows", absolute: bool) -> "Rows":
             if type(row) is not list or len(row) != len(columns):
                 row = as_list(row, len(columns))
             scores, i = [], 0
-            for mean, rest, spread, _ in columns:
+            for mean, rest, spread, _, _, _ in columns:
                 d = float(row[i]) - mean - rest
                 if d - d:  # NaN, unless d is finite
                     raise ValueError(NOT_FINITE % row[i])
@@ -228,4 +228,5 @@ class OnlineMeanAbsoluteDeviationScaler(OnlineScaler):
         )
         weights = _weights(sample_weight, len(rows))
         distances = advance(start(len(columns)), away, self.forget, True, None, weights)
-        return total, total_rest, [c[:2] + d[:2] for c, d in zip(columns, distances[2])]
+        exact = [c[:2] + d[:2] + c[4:] if c[2] else c for c, d in zip(columns, distances[2])]
+        return total, total_rest, exact

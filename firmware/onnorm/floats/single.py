@@ -46,9 +46,10 @@ class EWZScore(_Signal):
 
     def transform(self, x: float) -> float:
         """Score `x` against the samples before it, then take it in. 0 during warm-up."""
-        mean, mean_rest, var, _ = self._state[2][0]
+        mean, mean_rest, var, _, _, _ = self._state[2][0]
         x = float(x)
-        self._state = advance(self._state, ([x],), self._alpha)
+        # No column is taken for constant: `eps` and `clip` bound the score after a stuck signal.
+        self._state = advance(self._state, ([x],), self._alpha, faded=0.0)
         self.n += 1
         d = x - mean - mean_rest
         if not d or self.n <= self._warmup:
