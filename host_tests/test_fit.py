@@ -2,11 +2,13 @@
 
 import io
 import json
+import re
 from array import array
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal as dsp
 
 from onnorm import Pipeline
 from onnorm_host.cli import main
@@ -89,6 +91,36 @@ def test_a_preset_that_is_still_learning_says_so_and_can_be_fitted(onnorm):
     rows, told = onnorm("replay a.csv --config f.json")
     assert rows.ready.all() and not told
     assert rows.ax_std.std(ddof=0) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("scale", ["samples", "features"])
+def test_too_little_data_turns_the_monitor_off_and_says_how_much_it_takes(onnorm, scale):
+    rng = np.random.default_rng(5)
+    config = {"channels": ["ax", "ay"], "window": 32, "features": ["std"], "scale": scale}
+    healthy = dsp.lfilter([1], [1, -0.9], rng.normal(0, 50, (40_000, 2)), axis=0)
+    save("healthy.csv", healthy)
+    save("faulty.csv", 5 * healthy[:9000])
+    save("short.csv", healthy[:64])
+    told = onnorm("fit short.csv --rate 104 --config c.json -o f.json", config)[1]
+    assert "the drift monitor is off: 0.615 s is too little" in told
+    assert "alarm" not in onnorm("replay healthy.csv --rate 104 --config f.json")[1]
+    for _ in range(3):  # how much the values correlate shows better as they grow in number
+        if asked := re.search(r"fit on (\d+) s or more", told):
+            save("short.csv", healthy[: 104 * int(asked[1]) + 104])
+            told = onnorm("fit short.csv --rate 104 --config c.json -o f.json --force", config)[1]
+    assert "off" not in told
+    assert "alarm" not in onnorm("replay healthy.csv --rate 104 --config f.json")[1]
+    assert "alarm" in onnorm("replay faulty.csv --rate 104 --config f.json")[1]
+
+
+def test_alarm_limits_may_be_edited_but_constants_may_not(onnorm, tmp_path):
+    save("a.csv", np.random.default_rng(6).normal(0, 100, (3000, 2)))
+    onnorm("fit a.csv --rate 104 --config c.json -o f.json", SAMPLES)
+    fitted = json.loads((tmp_path / "f.json").read_text())
+    fitted["constants"]["ax"]["alarm"]["max_shift"] = "0"
+    assert "alarm on ax" in onnorm("replay a.csv --rate 104 --config c.json", fitted)[1]
+    fitted["constants"]["ax"]["mean"] = "50"
+    assert "edited" in onnorm("replay a.csv --rate 104 --config c.json", fitted, status=1)[1]
 
 
 @pytest.mark.parametrize(

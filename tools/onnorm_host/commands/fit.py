@@ -24,6 +24,6 @@ def run(args: argparse.Namespace) -> None:
     outputs.check(args.output, args.force, [*args.files, args.gyro])
     batch = Batch(args.files, args.config, FileOptions.from_args(args))
     with progress.bar("fit", batch.progress, passes(batch.settings)):
-        fitted = fit(batch.settings, batch.recordings)
+        fitted = fit(batch.settings, batch.recordings, notices.tell)
     config.save(fitted, args.output, args.force)
     notices.tell(f"wrote {args.output}, with fingerprint {config.build(fitted).fingerprint}")
