@@ -221,6 +221,13 @@ def test_ewzscore_equals_pandas(alpha, warmup):
     close([scorer.mean, scorer.var], [ewm.mean().iloc[-1], ewm.var(bias=True).iloc[-1]])
 
 
+def test_ewzscore_scores_a_faint_signal_as_a_strong_one():
+    x = np.random.default_rng(4).normal(0, 1, 300)
+    faint, floored = EWZScore(), EWZScore(eps=1e-6)
+    close([faint.transform(v) for v in x / 1e5], pandas_scores(x, 0.01), rtol=0.005)
+    close([floored.transform(v) for v in x / 1e5], pandas_scores(x / 1e5, 0.01))
+
+
 def test_ewzscore_without_eps_survives_a_constant():
     scorer = EWZScore(eps=0, warmup=0, clip=5)
     assert [scorer.transform(x) for x in (3, 3, 3, 2)] == [0, 0, 0, -5]

@@ -32,9 +32,14 @@ class Welford(_Signal):
 class EWZScore(_Signal):
     """A causal z-score against an exponentially weighted mean and variance."""
 
-    def __init__(self, alpha: float = 0.01, eps: float = 1e-6, warmup: int = 50, clip: float = 16):
+    def __init__(
+        self, alpha: float = 0.01, eps: "float | None" = None, warmup: int = 50, clip: float = 16
+    ):
+        """`eps` is added to the variance. By default it is 1e-6, but at most 1% of the variance."""
         super().__init__()
         self._alpha = fraction("alpha", alpha)
+        self._eps_yields = eps is None
+        eps = 1e-6 if eps is None else eps
         for name, value in (("eps", eps), ("warmup", warmup)):
             if not 0 <= value < INFINITY:
                 raise ValueError("%s is %r; use a finite number, 0 or more" % (name, value))
@@ -48,13 +53,14 @@ class EWZScore(_Signal):
         """Score `x` against the samples before it, then take it in. 0 during warm-up."""
         mean, mean_rest, var, _, _, _ = self._state[2][0]
         x = float(x)
-        # No column is taken for constant: `eps` and `clip` bound the score after a stuck signal.
-        self._state = advance(self._state, ([x],), self._alpha, faded=0.0)
+        # `clip` bounds the score, so a stuck signal may fade for longer before it is a constant.
+        self._state = advance(self._state, ([x],), self._alpha, faded=1e-12)
         self.n += 1
         d = x - mean - mean_rest
         if not d or self.n <= self._warmup:
             return 0.0
-        scale, clip = sqrt(var + self._eps), self._clip
+        eps = min(self._eps, var / 100) if self._eps_yields and var else self._eps
+        scale, clip = sqrt(var + eps), self._clip
         z = d / scale if scale else d * INFINITY
         return clip if z > clip else -clip if z < -clip else z
 
