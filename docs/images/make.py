@@ -15,7 +15,7 @@ ONNORM = Path(sys.executable).with_name("onnorm")
 def main(watch: Path) -> None:
     people = sorted(watch.resolve().glob("s0[1-6]_0[1-3]_sw.csv"))
     if not people:
-        sys.exit(f"{watch} has no s01_01_sw.csv; docs/choosing.md names the data set")
+        sys.exit(f"{watch} has no s01_01_sw.csv; docs/scaling.md names the data set")
     python = sys.executable
     with TemporaryDirectory() as folder:
         for command in (
