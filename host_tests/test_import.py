@@ -189,7 +189,7 @@ def test_a_gyro_file_is_joined_by_time(read, tmp_path, monkeypatch, block):
     counts = read(text, {"channels": ["gx", "ax"]}, gyro=tmp_path / "g.csv", units="counts")
     assert counts.tolist() == [[2 * t, t] for t in np.r_[30:1000:10, 1510:2900:10]]
     assert [item.lost for item in read.items if isinstance(item, Gap)] == [51]
-    assert [text.rsplit(" ", 1)[1] for text in read.told] == ["3", "51", "10"]
+    assert "left out: 13" in read.told[0] and "no reading; frames lost: 51" in read.told[1]
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
@@ -248,7 +248,7 @@ def test_real_files(name, config, options, columns, factors, rate):
     counts = np.vstack(list(recording.counts()))
     assert np.abs(counts - (expected * factors).clip(-32768, 32767)).max() <= 0.500001
     assert recording.rate_hz == (rate and pytest.approx(rate, rel=1e-3))
-    assert len(told) == (np.abs(expected * factors).max() > 32768)
+    assert len(told) == (np.abs(expected * factors).max() >= 32752)
 
 
 def test_real_files_joined():

@@ -69,7 +69,9 @@ def test_replay_gives_the_boards_rows(seed, capsys, monkeypatch):
     assert main(["replay", "raw.csv"]) == 0
     out, err = capsys.readouterr()
     assert out == expected and out.count("\n") > 100
-    assert err.count("frames lost: 41") == script.count(("gap", 41))
+    gaps = [value for action, value in script if action == "gap"]
+    assert f"the first of {len(gaps)} gaps; frames lost: {sum(gaps)};" in err
+    assert err.count("frames lost") == 1
 
 
 def test_a_file_cut_anywhere_replays_its_whole_lines(tmp_path):
@@ -116,6 +118,44 @@ def test_a_derived_signal_that_saturates_is_told_once(tmp_path, capsys):
     (tmp_path / "c.json").write_text(json.dumps(config))
     assert main(["replay", "f.csv", "--config", "c.json"]) == 0
     assert capsys.readouterr().err.count("f.csv: a derived signal saturates") == 1
+
+
+@pytest.mark.parametrize("command", [["replay"], ["fit", "-o", "fitted.json"]])
+@pytest.mark.parametrize("range_g", [8, 16, 32])
+def test_clipping_in_a_recording_is_told_once(tmp_path, capsys, command, range_g):
+    frames = noise(4000)
+    frames[[5, 6, 900], 2], frames[7, 4] = 32764, -32768
+    with RawWriter("raw.csv", Pipeline(SMALL)) as raw:
+        raw.write(frames)
+    (tmp_path / "c.json").write_text(json.dumps(SMALL | {"accel_range_g": range_g}))
+    assert main([*command, "raw.csv", "--config", "c.json"]) == 0
+    assert capsys.readouterr().err.count("clipped at full scale: 3 of az, 1 of gy;") == 1
+
+
+def test_a_reset_to_other_ranges_is_converted_from_there_on():
+    with RawWriter("raw.csv", Pipeline(SMALL)) as raw:
+        raw.write([[100] * 6])
+        raw.restart(Pipeline(SMALL | {"accel_range_g": 32}))
+        raw.write([[100] * 6])
+    counts = np.vstack(list(Recording("raw.csv", {"channels": ["ax", "gx"]}).counts()))
+    assert counts.tolist() == [[100, 100], [200, 100]]
+
+
+@pytest.mark.parametrize(
+    "script, cause",
+    [
+        ([("frames", 15)], "16 unbroken frames, and it has 15"),
+        ([("frames", 9), ("gap", 1)] * 5, "its 5 gaps leave at most 9"),
+    ],
+)
+def test_a_run_without_a_row_fails_with_its_cause(tmp_path, capsys, script, cause):
+    record(SMALL, script)
+    assert main(["replay", "raw.csv", "-o", "rows.csv"]) == 1
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+    assert main(["replay", "raw.csv", "raw.csv", "-o", "rows.csv"]) == 1
+    assert not (tmp_path / "rows.csv").exists()
+    record(SMALL, [("frames", 32)], "good.csv")
+    assert main(["replay", "raw.csv", "good.csv"]) == 0 and cause in capsys.readouterr().err
 
 
 def test_each_file_starts_afresh(capsys):

@@ -68,26 +68,17 @@ class Batch:
 
     def run(self, rows: RowsTable) -> None:
         work = sum(recording.length for recording in self.recordings) // self._jobs
-        results = self._map(partial(_pieces, work=work), self.recordings)
+        results = self._map(partial(_pieces, work=work, alone=not self.files), self.recordings)
         for name, pieces in zip(self.names, results, strict=True):
             rows.restart(name)
-            count, ready = rows.count, False
             for restarted, frame, label, words in pieces:
                 if restarted:
                     rows.restart()
                 rows.label(label, frame)
                 rows.write(words)
-                ready = ready or words[:, 1].any()
-            if rows.count == count:
-                window = self.settings["window"]
-                self._tell(f"{name} gives no row: a window takes {window} unbroken frames")
-            elif not ready:
-                key = "learn_s" if self.settings["policy"] == "learn" else "warmup"
-                self._tell(
-                    f'{name} gives no ready row: it ends within "{key}"; lower that, '
-                    "or take constants from onnorm fit"
-                )
             self.done += 1
+        if not rows.count:
+            raise UserError("none of the recordings gives a row; see why above")
 
     def _map(self, job: Callable[..., Iterable[Any]], items: Iterable[Any]) -> Iterator[Any]:
         if self._jobs == 1:
@@ -134,8 +125,9 @@ def _open(path: StrPath, tell: Tell, config: configs.Config, options: FileOption
     return [Recording(path, config, options, tell=tell)]
 
 
-def _pieces(recording: Recording, tell: Tell, work: int) -> Iterator[Piece]:
-    recording.listener, saturated = tell, False
+def _pieces(recording: Recording, tell: Tell, work: int, alone: bool) -> Iterator[Piece]:
+    """A recording that gives no row is a failure if it is `alone`."""
+    recording.listener, saturated, made, ready = tell, False, False, False
     for step in steps(recording, partial(Runner, work=work)):
         if step.restarted:
             changed = f"{recording.path} changes at a reset"
@@ -145,7 +137,30 @@ def _pieces(recording: Recording, tell: Tell, work: int) -> Iterator[Piece]:
         if step.pipeline.status[2] and not saturated:
             saturated = True
             tell(f"{recording.path}: {notices.SATURATED}")
+        if len(step.words):
+            made, ready = True, ready or bool(step.words[:, 1].any())
         yield step.restarted, step.frame, step.label, step.words
+    if not made and alone:
+        raise UserError(_why_no_row(recording))
+    if not made:
+        tell(_why_no_row(recording))
+    elif not ready:
+        key = "learn_s" if recording.settings["policy"] == "learn" else "warmup"
+        tell(
+            f'{recording.path} gives no ready row: it ends within "{key}"; lower that, '
+            "or take constants from onnorm fit"
+        )
+
+
+def _why_no_row(recording: Recording) -> str:
+    window, run = recording.settings["window"], recording.longest_run
+    start = f"{recording.path} gives no row: a window takes {window} unbroken frames, and"
+    if not recording.gaps:
+        return f'{start} it has {run}; record for longer, or set a shorter "window"'
+    return (
+        f'{start} its {recording.gaps} gaps leave at most {run}; set a shorter "window"'
+        + ", or let --resample bridge short holes in time" * (not recording.resampled)
+    )
 
 
 def _require_same(settings: configs.Settings, first: configs.Settings, what: str) -> None:

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..config import Settings
@@ -13,21 +15,24 @@ from .names import ACCEL_UNITS, GYRO_UNITS, Heading, heading, plain, unit_named
 from .options import SECONDS, FileOptions
 from .table import Table, seconds
 
-ASK_UNITS = "give --units ACCEL[,GYRO] (counts, g, mg or m/s2; counts, dps or rad/s)"
+ASK_UNITS = (
+    "give --units ACCEL[,GYRO] (g, mg or m/s2; dps or rad/s; counts, or one count as in 0.061mg)"
+)
 
 
 @dataclass(frozen=True)
 class Channel:
     column: int
     factor: float  # from the file's unit to counts
-    whole: bool  # the file holds counts
+    whole: bool  # the file holds counts, and nobody has said what one is
 
 
 @dataclass(frozen=True)
 class Time:
     column: int
     unit: str | None
-    is_text: bool
+    kind: Any  # its type, for Table.read
+    tick: float  # what its last digit is worth
 
 
 class Columns:
@@ -52,7 +57,9 @@ class Columns:
         # --columns gives either each channel's heading, or each column's role.
         listed = plain(options.columns or "")
         self._picked = self._pick(listed, channels, wanted) or self._pick(listed, wanted, wanted)
-        self._roles = re.split(r"\s*,\s*|\s+", listed) if listed and not self._picked else []
+        self._roles = [] if self._picked else roles(options)
+        if self._roles and layout.dialect.stamped and len(self._roles) < layout.width:
+            self._roles.insert(0, "time")
         if self._roles and not (
             len(self._roles) == layout.width or (layout.names and len(self._roles) < layout.width)
         ):
@@ -67,7 +74,7 @@ class Columns:
         column = self._find(name, settings["channels"])
         units = ACCEL_UNITS if name in ACCEL else GYRO_UNITS if name in GYRO else {}
         written = self._headings[column].unit
-        stated = self._units.get(name[0]) if units else "counts"
+        stated, size = self._units.get(name[0], (None, None)) if units else ("counts", None)
         what = f"{self._table.path}: {self._table.name(column)}"
         if written in (*ACCEL_UNITS, *GYRO_UNITS, "counts"):
             if written != "counts" and written not in units:
@@ -75,37 +82,55 @@ class Columns:
                     f"{what} is in {written}, which does not suit channel {name}; "
                     "accelerations go in ax, ay or az, and rotations in gx, gy or gz"
                 )
-            if stated not in (None, written):
-                raise UserError(f"{what} is in {written}, but --units says {stated}; correct one")
-            stated = written
+            if (said := "counts" if size else stated) not in (None, written):
+                raise UserError(f"{what} is in {written}, but --units says {said}; correct one")
+            stated = stated or written
         elif not self._units and self._names[column] == plain(name):
             stated = "counts"  # if the numbers turn out to be whole
         if stated is None:
             raise UserError(f"{what} states no unit that onnorm knows; {ASK_UNITS}")
         if stated == "counts":
             return Channel(column, 1.0, True)
-        return Channel(column, units[stated] / per_count(settings, name), False)
+        return Channel(column, (size or 1) * units[stated] / per_count(settings, name), False)
 
     def time(self, taken: set[int]) -> Time | None:
-        """The best time column: numbers with a unit, then bare numbers, then dates."""
-        found, strange = [], []
+        """The best time column: one that rises at each row, of numbers, so named, with a unit."""
+        found, strange = {}, []
         for i, meaning in enumerate(self._meanings):
-            if not meaning.is_time or i in taken:
+            cells = self._table.layout.cells(i)
+            if i in taken or not cells or (i < len(self._roles) and not meaning.is_time):
                 continue
-            cells = [row[i] for row in self._table.layout.sample if i < len(row) and row[i]]
-            unit = meaning.unit or self._headings[i].unit
-            if 2 * sum(map(is_number, cells)) > len(cells):
-                found.append(Time(i, unit if unit in SECONDS else None, False))
-            elif cells and seconds(pl.Series(cells)).is_not_null().any():
-                found.append(Time(i, "s", True))
-            elif cells:
+            if not (meaning.is_time or meaning.may_be_time or ":" in cells[0]):
+                continue
+            kind, times = _as_times(cells)
+            steps = np.diff(times)
+            if kind and (meaning.is_time or (steps > 0).sum() > 3 * (steps < 0).sum()):
+                unit = meaning.unit or self._headings[i].unit if kind == pl.Float64 else "s"
+                unit = unit if unit in SECONDS else None
+                digits = [len(d) for c in cells for d in re.findall(r"[.,](\d+)[^\d.:]*$", c)]
+                tick = 10.0 ** -max(digits, default=0) * all("e" not in c.lower() for c in cells)
+                rises = (steps > 0).sum() >= 0.9 * len(steps)
+                found[Time(i, unit, kind, tick)] = (
+                    rises,
+                    kind == pl.Float64,
+                    meaning.is_time,
+                    bool(unit),
+                )
+            elif meaning.is_time:
                 strange.append(f"{self._table.name(i)} holds {cells[0][:40]!r}")
         if strange and not found:
             raise UserError(
                 f"{self._table.path}: {strange[0]}, which is not a time; write times as numbers "
                 "or like 2024-01-31 12:00:00.010, or skip the column with --columns and give --rate"
             )
-        return min(found, key=lambda time: (time.is_text, not time.unit), default=None)
+        return max(found, key=found.__getitem__, default=None)
+
+    def accelerations(self, settings: Settings) -> list[Channel]:
+        """All three, whether the config has them or not; or none."""
+        try:
+            return [self.channel(name, settings) for name in ACCEL]
+        except (UserError, KeyError):  # the latter if --columns picks only other channels
+            return []
 
     def label(self, taken: set[int]) -> int | None:
         found = [i for i, meaning in enumerate(self._meanings) if meaning.is_label]
@@ -118,9 +143,10 @@ class Columns:
         if not all(headings) or len(headings) != len(channels):
             return {}
         chosen = {name: headings[channels.index(name)] for name in wanted}
-        if any(self._names.count(text) != 1 for text in chosen.values()):
-            return {}
-        return {name: self._names.index(text) for name, text in chosen.items()}
+        for names in (self._names, [re.sub(r" ?[(\[].*", "", name) for name in self._names]):
+            if all(names.count(text) == 1 for text in chosen.values()):
+                return {name: names.index(text) for name, text in chosen.items()}
+        return {}
 
     def _find(self, name: str, channels: list[str]) -> int:
         table = self._table
@@ -158,8 +184,8 @@ class Columns:
             )
         if len(found) > 1:
             raise UserError(
-                f"{table.path}: columns {found[0] + 1} and {found[1] + 1} could both be {name}; "
-                "choose with --columns"
+                f"{table.path}: two sets of columns fit, as {table.name(found[0])} and "
+                f"{table.name(found[1])} could both be {name}; choose with --columns"
             )
         return found[0]
 
@@ -174,22 +200,48 @@ class Columns:
         sensor = found.sensor or self._sensor or ("g" if gyro_only else "a")
         if sensor != name[0] or found.axis != name[1]:
             return (False,)
-        asked = found.unit is not None and found.unit == self._units.get(sensor)
+        stated, size = self._units.get(sensor, ("", None))
+        asked = found.unit == ("counts" if size else stated)
         physical = found.unit in (*ACCEL_UNITS, *GYRO_UNITS)
         return (True, len(found.name) > 1, asked, physical, "linear" not in found.name)
 
 
-def _stated_units(text: str | None) -> dict[str, str]:
-    """--units, by the first letter of the sensor's channels."""
-    match [unit_named(part) for part in text.split(",")] if text else []:
+def roles(options: FileOptions) -> list[str]:
+    """--columns, read as what each column holds."""
+    return re.split(r"\s*,\s*|\s+", plain(options.columns)) if options.columns else []
+
+
+def _as_times(cells: list[str]) -> tuple[Any, np.ndarray]:
+    """The type under which most of these cells are times, if any, and their values."""
+    if 2 * len(numbers := list(filter(is_number, cells))) > len(cells):
+        return pl.Float64, np.array([n.replace(",", ".").replace("−", "-") for n in numbers], float)
+    for kind in (pl.Datetime, pl.Time):
+        if 2 * len(times := seconds(pl.Series(cells), kind).drop_nulls()) > len(cells):
+            return kind, times.to_numpy()
+    return None, np.empty(0)
+
+
+def _stated_units(text: str | None) -> dict[str, tuple[str, float | None]]:
+    """--units, by the first letter of the sensor's channels: a unit, and any size of a count."""
+    match [_sized_unit(part) for part in text.split(",")] if text else []:
         case []:
             return {}
-        case ["counts"]:
-            return {"a": "counts", "g": "counts"}
-        case [str(accel)] if accel in ACCEL_UNITS:
+        case [("counts", _) as both]:
+            return {"a": both, "g": both}
+        case [accel] if accel[0] in ACCEL_UNITS:
             return {"a": accel}
-        case [str(gyro)] if gyro in GYRO_UNITS:
+        case [gyro] if gyro[0] in GYRO_UNITS:
             return {"g": gyro}
-        case [str(a), str(g)] if a in (*ACCEL_UNITS, "counts") and g in (*GYRO_UNITS, "counts"):
+        case [a, g] if a[0] in (*ACCEL_UNITS, "counts") and g[0] in (*GYRO_UNITS, "counts"):
             return {"a": a, "g": g}
     raise UserError(f"--units {text} is not understood; {ASK_UNITS}")
+
+
+def _sized_unit(text: str) -> tuple[str, float | None]:
+    """As in g, 0.061mg or 1/16384g. The unit is empty if it is not understood."""
+    number = r"\d{0,12}\.?\d{1,20}(?:e-?\d\d?)?"
+    match = re.fullmatch(rf"({number})(?:/({number}))?(\D.*)", text.strip())
+    if not match:
+        return unit_named(text) or "", None
+    top, bottom, unit = float(match[1]), float(match[2] or 1), unit_named(match[3])
+    return (unit, top / bottom) if top and bottom and unit and unit != "counts" else ("", None)

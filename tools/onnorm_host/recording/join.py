@@ -1,63 +1,78 @@
-"""A gyroscope's file joined to an accelerometer's, by time."""
+"""A gyroscope's file joined to an accelerometer's: by time or, with none, line by line."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ..errors import UserError
+from .blocks import Block, Hole
 from .options import SECONDS
-from .source import Block, Source
-from .table import Note
+from .source import Source
 
 
-def join(accel: Source, gyro: Source, channels: list[str]) -> Iterator[Block | Note]:
-    """The accelerometer's blocks, with the gyroscope interpolated at their times.
-
-    Frames for which the gyroscope has no reading on both sides hold NaN.
-    """
-    assert gyro.clock and gyro.unit and accel.unit
-    to_gyro_time = SECONDS[accel.unit] / SECONDS[gyro.unit]
+def join(accel: Source, gyro: Source, channels: list[str]) -> Iterator[Block]:
+    """The accelerometer's blocks, but for frames that lack a gyroscope's reading on both sides."""
     order = [(accel.names + gyro.names).index(name) for name in channels]
-    supply = (block for block in _forward(gyro) if isinstance(block, Block))
+    seen, joined, last = 0, 0, -1  # frames; `last` is the newest that was joined
+    holes = 0
+    for block, found in _interpolated(accel, gyro):
+        kept = np.flatnonzero(~np.isnan(found[:, 0]))
+        events = [(int(kept.searchsorted(row)), event) for row, event in block.events]
+        skipped = np.diff(seen + kept, prepend=last) - 1
+        for row in np.flatnonzero(skipped).tolist():
+            if joined or row:
+                where, lost = accel.table.where(block.lines[kept[row]]), int(skipped[row])
+                events.append((row, Hole(lost, where, "the --gyro file has no reading")))
+                holes += lost
+        last = seen + kept[-1] if len(kept) else last
+        seen, joined = seen + len(found), joined + len(kept)
+        values = np.hstack([block.values, found])[kept][:, order]
+        yield Block(values, block.lines[kept], block.times[kept], events)
+    path = accel.table.path
+    if not joined:
+        raise UserError(f"{path} shares no time with the --gyro file; give files of one recording")
+    if ends := seen - joined - holes:
+        accel.table.tell(f"{path} runs before or after the --gyro file; frames left out: {ends}")
+
+
+def _interpolated(accel: Source, gyro: Source) -> Iterator[tuple[Block, np.ndarray]]:
+    """Each block with the gyroscope at its times, or NaN."""
+    supply = _forward(gyro)
     times, values = np.empty(0), np.empty((0, len(gyro.names)))
+    holes: list[int] = []  # the rows of `times` that follow one
     for block in _forward(accel):
-        if isinstance(block, Note):
-            yield block
-            continue
-        assert block.times is not None
-        wanted = block.times * to_gyro_time
+        wanted = block.times * (SECONDS[accel.unit or "s"] / SECONDS[gyro.unit or "s"])
         found = np.full((len(wanted), len(gyro.names)), np.nan)
         while True:
-            if len(times) > 1:
+            if len(times):
                 inside = slice(
                     wanted.searchsorted(times[0]), wanted.searchsorted(times[-1], "right")
                 )
                 at = wanted[inside]
                 found[inside] = np.stack([np.interp(at, times, v) for v in values.T], axis=1)
-                for i in np.flatnonzero(gyro.clock.holes(np.diff(times))):
-                    hole = wanted.searchsorted(times[i], "right"), wanted.searchsorted(times[i + 1])
+                for i in holes:
+                    hole = wanted.searchsorted(times[i - 1], "right"), wanted.searchsorted(times[i])
                     found[slice(*hole)] = np.nan
-            if (len(times) > 1 and times[-1] >= wanted[-1]) or not (more := next(supply, None)):
+            if (len(times) and times[-1] >= wanted[-1]) or not (more := next(supply, None)):
                 break
-            assert more.times is not None
+            holes = [row + len(times[-1:]) for row, e in more.events if isinstance(e, Hole)]
             times = np.concatenate([times[-1:], more.times])
             values = np.concatenate([values[-1:], more.values])
-        yield replace(block, values=np.hstack([block.values, found])[:, order])
+        yield block, found
 
 
-def _forward(source: Source) -> Iterator[Block | Note]:
+def _forward(source: Source) -> Iterator[Block]:
     """Blocks whose times never fall: jitter is levelled, and a real step back is refused."""
-    assert source.clock
-    last = -np.inf
+    last, rows = -np.inf, 0
     for block in source.blocks():
-        if isinstance(block, Block):
-            assert block.times is not None
+        if source.timebase:
             level = np.maximum.accumulate(np.maximum(block.times, last))
-            for row in np.flatnonzero(source.clock.holes(level - block.times))[:1]:
+            for row in np.flatnonzero(level - block.times > source.timebase.leap)[:1]:
                 raise UserError(
                     f"{source.table.where(block.lines[row])}: time runs backwards, so the files "
                     "cannot be joined; split them there"
                 )
             block.times, last = level, level[-1]
+        else:
+            block.times = np.arange(rows, rows := rows + len(block.lines), dtype=float)
         yield block

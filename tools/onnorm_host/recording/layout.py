@@ -3,52 +3,68 @@
 import csv
 import re
 import statistics
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from ..errors import UserError
+from .dialects import Dialect, find_dialect, open_text
 from .names import heading, plain, unit_named
 
 MAX_LINE = 16 << 20  # characters; a recording's config is one line
 MAX_COLUMNS = 4096
 SAMPLE = 500  # lines that are studied, comments aside
 
-# A line that begins with #, unless that is a spreadsheet's error value, such as #N/A.
-COMMENT = r'"?#(?![A-Z/0#]+[!?]?"?(?:[,;\t]|$))'
+# What begins a comment: %, // or #, but not a spreadsheet's error value, such as #N/A.
+MARK = r'"?(?:%|//|#(?![A-Z/0#]+[!?]?"?(?:[,;\t]|$)))'
+_NOTE = re.compile(r'"?# ?\w+: ')  # a comment, whatever follows
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_HAS_NUMBER = re.compile(r"(?<![\w^])\d")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
+class Shape:
+    """The usual row."""
+
+    separator: str
+    width: int
+    numeric: tuple[int, ...]  # its columns of numbers
+
+    def fits(self, line: str) -> bool:
+        """Whether a line that begins with a comment's mark is a row, as in `#2 run,0.1,0.2`."""
+        wanted = [i for i in self.numeric if i]
+        if not wanted or _NOTE.match(line):
+            return False
+        cells = _cells(line[:100_000], self.separator)
+        return wanted[-1] < len(cells) <= self.width + 1 and all(
+            is_number(cells[i]) for i in wanted
+        )
+
+
+@dataclass(frozen=True)
 class Layout:
-    separator: str  # " " stands for any run of white space
+    dialect: Dialect
+    shape: Shape
     decimal_comma: bool
     names: list[str] | None  # None without a header
     width: int
     first_line: int  # the lines before this one hold no frames
     sample: list[list[str]]  # the cells of the first rows
-    notes: list[tuple[int, str]]  # the comments before first_line, with their line numbers
+    titles: dict[int, str]  # the lines before first_line, comments too, by number
     skipped: bool  # something other than comments stands above a table with no header
 
-
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    if not path.is_file():
-        raise UserError(f"{path} is not a file; check the path, and save a pipe's output first")
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from error
+    def cells(self, column: int) -> list[str]:
+        """Those of the sample that are not empty."""
+        return [row[column] for row in self.sample if column < len(row) and row[column]]
 
 
 def read_line(file: IO[str]) -> str:
     line = file.readline(MAX_LINE)
     if len(line) == MAX_LINE:
-        raise UserError(f"{file.name} has a line of over {MAX_LINE >> 20} MB; give a frame a line")
+        name = getattr(file, "name", "the JSON")
+        raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB; give a frame a line")
     return line
 
 
@@ -63,17 +79,27 @@ def note_text(line: str, separator: str) -> str:
     return line.rstrip(",;\t\n ")
 
 
-def find_layout(path: Path, channels: Sequence[str]) -> Layout:
-    comments, lines = _first_lines(path)
+def find_layout(path: Path, channels: Sequence[str], described: int = 0) -> Layout:
+    """`described` is the number of columns that --columns names."""
+    lines, marked = _first_lines(path)
+    body = [n for n, line in lines.items() if _HAS_NUMBER.search(line) and not _NOTE.match(line)]
+    unmarked = [n for n in body if n not in marked]
+    body = unmarked if len(unmarked) > 1 else body
+    studied = body if len(body) > 2 else [n for n in lines if n not in marked]
+    if not studied:
+        raise UserError(f"{path} holds no table; record or export it again")
     # Titles may come first, and the very last line may have been cut short.
-    tail = list(lines.values())[(len(lines) - 1) // 2 : max(len(lines) - 1, 1)]
-    separator = next((s for s in "\t;|," if 2 * sum(s in line for line in tail) >= len(tail)), " ")
+    tail = studied[(len(studied) - 1) // 2 : max(len(studied) - 1, 1)]
+    dialect = find_dialect([lines[n] for n in tail])
+    separator, lines = dialect.separator, {n: dialect.rewritten(lines[n]) for n in lines}
     try:
-        rows = {number: _cells(line, separator) for number, line in lines.items()}
-        rows = {number: cells for number, cells in rows.items() if any(cells)}
-        # NumPy's savetxt writes its header as a comment.
-        above = [n for n in comments if n < min(rows, default=0)][-1:]
-        commented = {n: _cells(comments[n].lstrip("# ")[:10_000], separator) for n in above}
+        shape = statistics.mode(_shape(lines[n], separator) for n in (body or tail)[-50:])
+        marked -= {n for n in marked if 0 not in shape.numeric and shape.fits(lines[n])}
+        rows = {n: _cells(line, separator) for n, line in lines.items() if n not in marked}
+        rows = {n: cells for n, cells in rows.items() if any(cells)}
+        # NumPy's savetxt and MATLAB's files have their header in a comment.
+        above = sorted(n for n in marked if n < min(rows, default=0))[-3:]
+        commented = {n: _cells(lines[n].lstrip("#%/ ")[:10_000], separator) for n in above}
     except csv.Error as error:
         raise UserError(f"{path} is not a table: {error}; export it as CSV") from error
     if not rows:
@@ -82,7 +108,7 @@ def find_layout(path: Path, channels: Sequence[str]) -> Layout:
         raise UserError(f"{path} has over {MAX_COLUMNS} columns; give a frame a line")
 
     header, first = _find_header(rows, commented, {plain(name) for name in channels})
-    names = None if header is None else (commented | rows)[header]
+    names = [] if header is None else (commented | rows)[header]
     below = min((n for n in rows if n >= first), default=None)
     if names and below and _is_units(rows[below]):
         units = [unit.strip("[]()-") for unit in rows[below]] + [""] * len(names)
@@ -93,25 +119,64 @@ def find_layout(path: Path, channels: Sequence[str]) -> Layout:
             for name, unit in zip(names, units, strict=False)
         ]
         first = below + 1
+    if names or dialect.names:
+        names = ["time"] * dialect.stamped + (dialect.names or names[dialect.stamped :])
     sample = [cells for number, cells in rows.items() if number >= first]
-    width = len(names) if names else statistics.mode(map(len, sample))
-    notes = [(n, note_text(line, separator)) for n, line in comments.items() if n < first]
+    width = statistics.mode(map(len, sample)) if len(sample) > bool(names) else len(names)
+    if names and len(names) != width:
+        longest = max(count_cells(lines[n], separator) for n in rows if n >= first)
+        if doubt := _misfit(names, sample, width, longest):
+            if described + dialect.stamped != width:
+                raise UserError(
+                    f"{path} has {len(names)} names in its header, but {width} cells in its rows, "
+                    f"{doubt}; mend the header, or say what each cell holds with --columns"
+                )
+            names = []
+    names += [""] * (width - len(names)) if names else []
+    titles = {n: note_text(line, separator) for n, line in lines.items() if n < first}
     comma = _decimal_comma(path, sample, separator)
-    skipped = not names and first > min(rows)
-    return Layout(separator, comma, names, width, first, sample, notes, skipped)
+    skipped = header is None and not names and first > min(rows)
+    width = len(names) or width
+    return Layout(dialect, shape, comma, names or None, width, first, sample, titles, skipped)
 
 
-def _first_lines(path: Path) -> tuple[dict[int, str], dict[int, str]]:
-    """The first comments and the first other lines, by line number."""
-    comments: dict[int, str] = {}
+def count_cells(line: str, separator: str) -> int:
+    return len(line.split(None if separator == " " else separator))
+
+
+def _first_lines(path: Path) -> tuple[dict[int, str], set[int]]:
+    """The first lines that are not empty, by number, and those of them that begin with a mark."""
     lines: dict[int, str] = {}
+    marked: set[int] = set()
     with open_text(path) as file:
         number = size = 0
-        while len(lines) < SAMPLE and size < MAX_LINE and (line := read_line(file)):
-            number, size = number + 1, size + len(line) + 16
+        while len(lines) - len(marked) < SAMPLE and size < MAX_LINE and (line := read_line(file)):
+            number, size = number + 1, size + len(line) + 1024
             if line.strip():
-                (comments if re.match(COMMENT, line) else lines)[number] = line.rstrip("\n")
-    return comments, lines
+                lines[number] = line.rstrip("\n")
+            if re.match(MARK, line):
+                marked.add(number)
+    return lines, marked
+
+
+def _shape(line: str, separator: str) -> Shape:
+    cells = _cells(line, separator)
+    return Shape(separator, len(cells), tuple(i for i, cell in enumerate(cells) if is_number(cell)))
+
+
+def _misfit(names: list[str], sample: list[list[str]], width: int, longest: int) -> str:
+    """Why names may not stand over their own cells. Unnamed cells at a row's end do no harm."""
+    if longest < len(names):
+        return "so it is not known which is missing"
+    extra = [cell for row in sample for cell in row[len(names) :]]
+    if not extra or not all(map(is_number, extra)):
+        return ""
+    if 2 * width >= 3 * len(names) and not any("." in cell for row in sample for cell in row):
+        return "as if commas both separated the cells and marked their decimals"
+    first, start = heading(names[0]), int(sample[0][0] == "1")
+    if (first.axis or first.is_time) and all(r[0] == str(i + start) for i, r in enumerate(sample)):
+        return "which begin with what may be their numbers"
+    return ""
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -137,23 +202,31 @@ def _find_header(
         found = [(plain(cell), heading(cell)) for cell in cells]
         return sum(name in channels or bool(h.axis) or h.is_time for name, h in found)
 
+    def named(n: int) -> tuple[int, int]:
+        """Line `n`, or the names above it if it holds their units."""
+        cells, above = rows.get(n, []), rows.get(n - 1, [])
+        units = 2 * sum(map(bool, map(unit_named, cells))) > len(cells)
+        return (
+            (n - 1, n) if units and len(above) >= len(cells) and not numbers[n - 1] else (n, n + 1)
+        )
+
     # A header that comes after whole rows, as when logs are joined, is text among the numbers.
-    widest = max(map(len, rows.values()))
+    widest = statistics.mode([len(rows[n]) for n in rows if numbers[n] >= max(usual, 1)] or [0])
     body = next((n for n in rows if numbers[n] >= max(usual, 1) and len(rows[n]) == widest), None)
     scores = {
-        n: known(cells)
+        n: (known(cells), len(cells) >= usual)
         for n, cells in (rows | {n: c for n, c in commented.items() if len(c) == widest}).items()
-        if not numbers.get(n) and len(cells) >= usual and (body is None or n < body)
+        if not numbers.get(n) and 2 * len(cells) >= usual and (body is None or n < body)
     }
-    if any(scores.values()):
-        best = max(scores, key=scores.__getitem__)
-        return best, best + 1
+    scores = {n: (count, wide) for n, (count, wide) in scores.items() if count > (not wide)}
+    if scores:
+        return named(max(scores, key=scores.__getitem__))
     if data not in rows:
         return min(rows), min(rows) + 1
     # The names are strange or missing. A damaged first row must not pass for a title.
     for n in reversed([n for n in rows if n < data]):
         if not numbers[n] and len(rows[n]) >= len(rows[data]):
-            return n, n + 1
+            return named(n)
         if len(rows[n]) != len(rows[data]):
             break
         data = n

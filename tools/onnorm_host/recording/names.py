@@ -1,4 +1,4 @@
-"""What a column's heading says: which channel it holds, and in what unit."""
+"""What a heading says of a column's channel and unit, and a title of the rate."""
 
 import math
 import re
@@ -25,12 +25,19 @@ _SPELLINGS = {
     "ns": r"ns|nsec|nanos|nanoseconds?",
 }
 _SENSOR = (
-    r"(?:(?P<a>a|(?:linear)?acc(?:l|el|eleration|elerometer)?)"
-    r"|(?P<g>g|w|gyr|gyro|gyroscope|rotationrate|angular(?:velocity|rate)))"
+    r"(?:(?P<a>a|(?:linear)?acc?(?:l|el|eleration|elerometer)?|gf|gforce)"
+    r"|(?P<g>g|w|gy|gyr|gyro|gyroscope|rotationrate|angular(?:velocity|rate)))"
 )
 _AXIS = r"(?P<axis>[xyz])(?:axis)?"
 _CHANNEL = [re.compile(f"(?:imu|raw)*{p}") for p in (f"{_SENSOR}?{_AXIS}", _AXIS + _SENSOR)]
 _TIME = re.compile(r"(imu|elapsed|unix|sample)?(t|ts|time|timestamps?|datetime|date|epoch|elapsed)")
+_TIMELY = "time|stamp|clock|tick|epoch|elapsed|utc|millis|micros|nanos|seconds"
+_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_RATE = re.compile(
+    r"(?:(?:sampl\w*|data|output|update|^\W*)[\W_]?(?:rate|freq|frequency)|\bodr|\bfs(?=.*hz))"
+    rf"[\W_]{{0,3}}(k?hz)?(?:[\W_]|is|of){{0,8}}?{_NUMBER}\W?(k?hz)?"
+)
+_PERIOD = re.compile(rf"sampl\w*[\W_]?(?:period|interval)\W{{0,8}}{_NUMBER} ?(\w+)")
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ class Heading:
             return True
         temperature = self.name == "t" and self.unit not in (None, *SECONDS)  # as in T [degC]
         return bool(_TIME.fullmatch(self.name)) and not temperature
+
+    @property
+    def may_be_time(self) -> bool:
+        return self.unit in SECONDS or bool(re.search(_TIMELY, self.name))
 
     @property
     def is_label(self) -> bool:
@@ -71,6 +82,21 @@ def heading(text: str) -> Heading:
             if sensor or by_unit or unit in (None, "counts"):  # "X (µT)" is no channel of ours
                 return Heading(name, unit, sensor or by_unit, match["axis"])
     return Heading(name, unit)
+
+
+def rates_in(text: str) -> tuple[list[float], list[float]]:
+    """The sample rates that a title states, and any other frequencies that it mentions."""
+
+    def hertz(number: str, unit: str) -> float:
+        return float(number.replace(",", ".")) * (1000 if "k" in unit else 1)
+
+    text = plain(text[:1000])
+    stated = [hertz(number, before + after) for before, number, after in _RATE.findall(text)]
+    for number, unit in _PERIOD.findall(text):
+        if (period := hertz(number, "") * SECONDS.get(unit_named(unit) or "", 0)) > 0:
+            stated.append(1 / period)
+    mentioned = [hertz(*found) for found in re.findall(rf"{_NUMBER}[\s,;]?(k?hz)", text)]
+    return [rate for rate in stated if rate], mentioned
 
 
 def _split_unit(text: str) -> tuple[str, str | None]:

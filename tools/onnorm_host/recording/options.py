@@ -42,8 +42,21 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         help="each channel's heading, such as X,Y,Z; or what each column holds, such as "
         "time,ax,ay,az,_,label (_ skips one)",
     )
-    add("--units", metavar="ACCEL[,GYRO]", help="counts, g, mg or m/s2; counts, dps or rad/s")
+    add(
+        "--units",
+        metavar="ACCEL[,GYRO]",
+        help="g, mg or m/s2; dps or rad/s; counts at the config's ranges; or what one count is, "
+        "such as 0.061mg,8.75mdps or 1/16384g",
+    )
     add("--rate", metavar="HZ", type=float, help="the file's sample rate")
     add("--time-unit", choices=list(SECONDS), help="the unit of the time column")
-    add("--gyro", metavar="FILE", help="a second file with the gyroscope, joined by time")
-    add("--resample", action="store_true", help="filter and resample to the config's rate_hz")
+    add(
+        "--gyro",
+        metavar="FILE",
+        help="a second file with the gyroscope, joined by time or else line by line",
+    )
+    add(
+        "--resample",
+        action="store_true",
+        help="resample to the config's rate_hz, and bridge short holes in time",
+    )

@@ -1,7 +1,7 @@
 """Any recording, as frames of counts at a config's ranges, in flat memory."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,15 +11,18 @@ from .. import config as configs
 from ..console import notices
 from ..errors import UserError
 from ..outputs import StrPath
-from ..units import ACCEL, GYRO, per_count
+from ..units import GYRO, per_count
 from . import raw
-from .clock import near
-from .events import Gap, Item, Restart
+from .blocks import Block, Tally, split
+from .columns import roles
+from .events import Event, Gap, Item, Restart
 from .join import join
 from .options import DEFAULTS, FileOptions
-from .source import Block, Source
-from .splitter import Splitter, gap_text
-from .table import Note, Table
+from .source import Source
+from .table import Table
+from .timebase import near
+
+FULL_SCALE = 32768 - 16  # counts, from which the board too takes a sample for clipped
 
 
 class Recording:
@@ -42,7 +45,7 @@ class Recording:
         self._told: set[str] = set()
         self._config = configs.load(config)
         self.settings = self._config.settings
-        table = Table(self.path, self.settings["channels"], self._tell_once)
+        table = Table(self.path, self.settings["channels"], self._tell_once, len(roles(options)))
         self._recorded = self._own_header(table)
         if self._recorded:
             table.whole_lines = True
@@ -58,16 +61,16 @@ class Recording:
                 f"{self.path} joins recordings, as read_frames does; give those instead"
             )
         self._open(table, options)
-        self._doubt_units = bool(options.units) and set(ACCEL) <= set(self.settings["channels"])
-        self._options, self._ratio = options, 1.0
+        self._options, self._ratio, self.resampled = options, 1.0, options.resample
         self.rate_hz = self._settle_rate(any_rate)
         self.labelled = self._source.label is not None or bool(
-            self._recorded and any(raw.key_of(note.text) == "label" for note in table.notes())
+            self._recorded and any(raw.key_of(note) == "label" for note in table.notes())
         )
         sample = table.layout.sample or [[""]]
         line = sum(len(cell) + 1 for row in sample for cell in row) / len(sample)
         self._size, self._passes, table.position = self.path.stat().st_size, 0, 0
         self.length = round(self._size / line * self._ratio)  # roughly, in frames
+        self.gaps = self.longest_run = 0  # of the last whole pass; the run is in frames
 
     @property
     def progress(self) -> float:
@@ -79,12 +82,31 @@ class Recording:
         return (np.ascontiguousarray(item) for item in self if isinstance(item, np.ndarray))
 
     def __iter__(self) -> Iterator[Item]:
-        items = self._items()
-        if self._ratio != 1:
-            from .resample import resample
+        gaps, bridged, clipped = Tally(), Tally(), np.zeros(len(self.settings["channels"]), int)
+        items = split(self._blocks(clipped))
+        if self.resampled:
+            from .resample import bridge, resample
 
-            items = resample(items, self._ratio)
-        yield from self._rounded(items)
+            items = bridge(items, bridged)
+            items = items if self._ratio == 1 else resample(items, self._ratio)
+        run = longest = 0
+        for item in items:
+            if isinstance(item, np.ndarray):
+                item, run = _rounded(item), run + len(item)
+                longest = max(longest, run)
+            elif isinstance(item, Gap):
+                gaps.add(item)
+            run = 0 if isinstance(item, Gap | Restart) else run
+            yield item
+        bridged.tell(self._tell, "--resample has interpolated them")
+        gaps.tell(self._tell, "the window fills again")
+        if clipped.any():
+            counts = zip(self.settings["channels"], clipped, strict=True)
+            which = ", ".join(f"{count} of {name}" for name, count in counts if count)
+            self._tell(
+                f"{self.path}: samples clipped at full scale: {which}; consider a wider range"
+            )
+        self.gaps, self.longest_run = gaps.count, longest
         self.listener = None
         self._passes, self._source.table.position = self._passes + 1, 0
 
@@ -99,7 +121,7 @@ class Recording:
 
     def _own_header(self, table: Table) -> Restart | None:
         """The pipeline that recorded this file, if onnorm did."""
-        notes = table.layout.notes
+        notes = table.layout.titles.items()
         if not any(raw.key_of(text) in ("onnorm_recording", "pipeline") for _, text in notes):
             return None
         events = [raw.read_note(text, table.where(line), self._tell) for line, text in notes]
@@ -112,9 +134,10 @@ class Recording:
         channels = self.settings["channels"]
         self._gyro = None
         if options.gyro is None:
-            self._source = Source(table, channels, self.settings, options)
+            recorded = bool(self._recorded)
+            self._source = Source(table, channels, self.settings, options, recorded=recorded)
             return
-        second = Table(Path(options.gyro), channels, self._tell_once)
+        second = Table(Path(options.gyro), channels, self._tell_once, len(roles(options)))
         spun = [name for name in channels if name in GYRO]
         rest = [name for name in channels if name not in GYRO]
         if not spun or not rest:
@@ -123,9 +146,18 @@ class Recording:
         if options.columns:  # the second file is laid out like the first
             options = replace(options, columns=re.sub(r"\ba([xyz])\b", r"g\1", options.columns))
         self._gyro = Source(second, spun, self.settings, options, "g")
-        rates = []
-        for source in (self._source, self._gyro):
-            if not (rate := source.rate(self.settings["rate_hz"])):
+        both = self._source, self._gyro
+        if not any(source.timebase for source in both):
+            rows = [sum(len(block.lines) for block in source.blocks()) for source in both]
+            if rows[0] != rows[1]:
+                raise UserError(
+                    f"{self.path} and {second.path} have no times to join by, and {rows[0]} and "
+                    f"{rows[1]} rows; export them with times"
+                )
+            return
+        rates: list[float] = []
+        for source in both:
+            if not (rate := source.timebase and source.rate(self.settings["rate_hz"])):
                 raise UserError(f"{source.table.path} has no times to join by; export it with them")
             rates.append(rate)
         if not near(rates[1], rates[0]):
@@ -162,66 +194,60 @@ class Recording:
             )
         return float(f"{rate:.5g}")
 
-    def _items(self) -> Iterator[Item]:
+    def _blocks(self, clipped: np.ndarray) -> Iterator[Block]:
+        """In the config's counts. Adds each channel's samples at full scale to `clipped`."""
         source, channels = self._source, self.settings["channels"]
-        parts = join(source, self._gyro, channels) if self._gyro else source.blocks()
-        splitter = Splitter(source, self._tell)
-        recorded, current = self._recorded, self.settings
-        for part in parts:
-            if isinstance(part, Block):
-                if recorded:
-                    ranges = [
-                        per_count(recorded.settings, n) / per_count(current, n) for n in channels
-                    ]
-                    if set(ranges) != {1}:
-                        part.values = part.values * ranges
-                yield from splitter.split(part)
-            elif recorded and (event := self._event(part)):
+        if self._gyro:
+            blocks = join(source, self._gyro, channels)
+        else:
+            blocks = source.blocks(self._event if self._recorded else None)
+        factors = self._factors(self._recorded)
+        for block in blocks:
+            read = block.values
+            values = read if (factors == 1).all() else read * factors
+            for i, (row, event) in enumerate(block.events):
                 if isinstance(event, Restart):
-                    recorded = event
-                    current = self.settings if self._config.given else event.settings
-                    fixed = self._options.rate or self._options.resample
-                    event = Restart(current, self.rate_hz if fixed else event.rate_hz)
-                yield event
-        splitter.finish()
+                    factors, values = self._factors(event), values.astype(float)
+                    values[row:] = read[row:] * factors
+                    block.events[i] = row, self._restart(event)
+            if any(v.size and max(-float(v.min()), v.max()) >= FULL_SCALE for v in (read, values)):
+                sizes = np.maximum(abs(read.astype(float)), abs(values.astype(float)))
+                clipped += (sizes >= FULL_SCALE).sum(axis=0)
+            block.values = values if self.resampled else _rounded(values)
+            yield block
 
-    def _event(self, note: Note) -> Item | None:
-        where = self._source.table.where(note.line)
-        event = raw.read_note(note.text, where, self._tell_once)
-        if isinstance(event, Gap):
-            self._tell(gap_text(event, "a gap"))
-        elif isinstance(event, Restart):
+    def _factors(self, recorded: Restart | None) -> np.ndarray:
+        """From the counts of a board to those of the config that was given."""
+        ours = self.settings
+        theirs = recorded.settings if recorded and self._config.given else ours
+        return np.array([per_count(theirs, n) / per_count(ours, n) for n in ours["channels"]])
+
+    def _restart(self, recorded: Restart) -> Restart:
+        settings = self.settings if self._config.given else recorded.settings
+        fixed = self._options.rate or self.resampled
+        rate_hz = self.rate_hz if fixed else recorded.rate_hz
+        return replace(recorded, settings=settings, rate_hz=rate_hz)
+
+    def _event(self, note: str, line: int) -> Event | None:
+        where = self._source.table.where(line)
+        event = raw.read_note(note, where, self._tell_once)
+        if isinstance(event, Restart):
             self._tell(f"{where}: the board was reset, so frames count from 0 again")
         return event
 
-    def _weigh(self, counts: np.ndarray) -> None:
-        """Gravity shows when --units is wrong."""
-        self._doubt_units = False
-        axes = counts[:4096, [self.settings["channels"].index(name) for name in ACCEL]]
-        g = np.median(np.linalg.norm(axes, axis=1)) * per_count(self.settings, "ax")
-        if not 0.3 < g < 3:
-            self._tell(
-                f"{self.path}: gravity reads {g:.2g} g; if it should be there, check --units"
-            )
 
-    def _rounded(self, items: Iterable[Item]) -> Iterator[Item]:
-        channels = self.settings["channels"]
-        clipped = np.zeros(len(channels), int)
-        for item in items:
-            if isinstance(item, np.ndarray) and self._doubt_units and len(item) >= 32:
-                self._weigh(item)
-            if isinstance(item, np.ndarray) and item.dtype != np.int16:
-                whole = np.rint(item)
-                item = whole.clip(-32768, 32767).astype(np.int16)
-                if whole.min() < -32768 or whole.max() > 32767:
-                    clipped += (whole != item).sum(axis=0)
-            yield item
-        if clipped.any():
-            which = ", ".join(f"{n} of {c}" for c, n in zip(channels, clipped, strict=True) if n)
-            self._tell(f"{self.path}: samples clipped to the config's ranges: {which}")
+def _rounded(counts: np.ndarray) -> np.ndarray:
+    if counts.dtype == np.int16:
+        return counts
+    whole = np.rint(counts)
+    return whole.clip(-32768, 32767, out=whole).astype(np.int16)
 
 
 def _needs_rate(settings: configs.Settings) -> bool:
-    spelled = " ".join([*settings["features"], *(settings.get("derived") or ())])
-    timed = settings.get("memory_s") or settings["policy"] == "learn"
-    return bool(timed or re.search(r"(?i)\d *(hz|rpm)|(jerk|pass|envelope) *\(", spelled))
+    """Whatever is given in Hz or seconds is impossible at one end of the rates that there are."""
+    try:
+        for rate_hz in (0.001, 1_000_000):
+            configs.build(settings, block=1, true_rate_hz=rate_hz)
+    except UserError:
+        return True
+    return False

@@ -3,14 +3,46 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import soxr
 
+from .blocks import Hole, Tally
 from .events import Gap, Item, Label
 
 MAX_RATIO = 10_000
+MAX_BRIDGE = 4  # frames
 _PIECE = 1 << 16  # frames, in or out
+
+
+def bridge(items: Iterable[Item], bridged: Tally) -> Iterator[Item]:
+    """Fill each short hole in time from the cubic through its neighbours."""
+    before: list[np.ndarray] = []  # the last two frames
+    hole = None  # after them
+    for item in items:
+        if isinstance(item, np.ndarray):
+            if hole:
+                known = np.vstack([*before, item[:2]])
+                filled = _lagrange(len(before), hole.lost, len(known) - len(before)) @ known
+                bridged.add(hole)
+                before, hole = [*before, *filled], None
+                yield filled
+            before = [*before, *item[-2:]][-2:]
+        elif isinstance(item, Hole) and 0 < item.lost <= MAX_BRIDGE and before and not hole:
+            hole = item
+            continue
+        elif not isinstance(item, Label):
+            yield from [hole] if hole else []
+            before, hole = [], None
+        yield item
+
+
+@cache
+def _lagrange(before: int, lost: int, after: int) -> np.ndarray:
+    """The weights of the frames on both sides, for each lost one."""
+    known = np.r_[-before:0, lost : lost + after]
+    return np.vander(np.arange(lost), len(known)) @ np.linalg.inv(np.vander(known))
 
 
 def resample(items: Iterable[Item], ratio: float) -> Iterator[Item]:

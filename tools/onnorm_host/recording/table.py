@@ -11,32 +11,31 @@ import numpy as np
 import polars as pl
 
 from ..errors import UserError
-from .layout import COMMENT, MAX_LINE, find_layout, is_number, note_text, open_text, read_line
+from .dialects import open_text
+from .layout import MARK, MAX_LINE, count_cells, find_layout, is_number, note_text, read_line
 
 BLOCK = 1 << 22  # characters
-_COMMENTS = re.compile(f"\n({COMMENT}.*)")  # a fixed first character makes the search quick
+_MARKED = re.compile(f"\n({MARK}.*)")  # a fixed first character makes the search quick
 
 # Column index -> pl.Float64; pl.Int16 for numbers that are likely to be small and whole;
-# pl.String; or pl.Datetime for dates and times of day, which are given as seconds.
+# pl.String; or pl.Datetime or pl.Time for ISO times or times of day, which are given as seconds.
 Types = dict[int, Any]
 
 
 @dataclass
 class Cells:
     columns: dict[int, pl.Series]
-    lines: Sequence[int] | np.ndarray
-
-
-@dataclass
-class Note:
-    text: str
-    line: int
+    lines: np.ndarray
+    notes: dict[int, str]  # the comments among the rows, by line
 
 
 class Table:
-    def __init__(self, path: Path, channels: Sequence[str], tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path, channels: Sequence[str], tell: Callable[[str], None], described: int = 0
+    ) -> None:
         self.path, self.tell = path, tell
-        self.layout = find_layout(path, channels)
+        self.layout = find_layout(path, channels, described)
+        self._separator = self.layout.dialect.separator
         self.whole_lines = False  # the writer ended every line, so one with no end was cut short
         self.position = 0  # characters read in this pass
         self._blank: int | None = None
@@ -54,23 +53,21 @@ class Table:
         names = self.layout.names
         return repr(names[column][:40]) if names and names[column] else f"column {column + 1}"
 
-    def notes(self) -> Iterator[Note]:
+    def notes(self) -> Iterator[str]:
         """The comments among the rows, without the cost of parsing those."""
-        return (part for part in self._parts() if isinstance(part, Note))
+        return (note for _, _, notes in self._parts() for note in notes.values())
 
-    def read(self, types: Types) -> Iterator[Cells | Note]:
+    def read(self, types: Types) -> Iterator[Cells]:
         self._blank = None
-        for part in self._parts():
-            if isinstance(part, Note):
-                yield part
-                continue
-            text, lines = part
+        for text, lines, notes in self._parts():
             cells = self._quickly(text, lines, types) or self._carefully(text, lines, types)
+            cells.notes = notes
             if len(cells.lines):
                 self._mind_blank(cells.lines[-1])
-                yield cells
+            yield cells
 
-    def _parts(self) -> Iterator[tuple[str, range] | Note]:
+    def _parts(self) -> Iterator[tuple[str, np.ndarray, dict[int, str]]]:
+        """Whole lines without their comments, the number of each, and the comments."""
         line = self.layout.first_line
         with open_text(self.path) as file:
             self.position = sum(len(read_line(file)) for _ in range(line - 1))
@@ -87,33 +84,41 @@ class Table:
                     self.tell(f"{cut}: the last line was cut short, and is left out")
                 elif not text.endswith("\n"):
                     text += "\n"
-                start = 0
-                for match in (*(_COMMENTS.finditer("\n" + text) if "#" in text else ()), None):
-                    if rows := text[start : match.start() if match else None]:
-                        lines = range(line, line + rows.count("\n"))
-                        yield rows, lines
-                        line = lines.stop
-                    if match:
-                        yield Note(note_text(match[1], self.layout.separator), line)
-                        start, line = match.end(), line + 1
+                text = self.layout.dialect.rewritten(text)
+                lines = np.arange(line, line + text.count("\n"))
+                text, notes = self._uncommented(text, line)
+                yield text, np.delete(lines, [number - line for number in notes]), notes
+                line += len(lines)
+
+    def _uncommented(self, text: str, line: int) -> tuple[str, dict[int, str]]:
+        rows, notes, start = [], {}, 0
+        for match in _MARKED.finditer("\n" + text) if any(c in text for c in "#%/") else ():
+            if not self.layout.shape.fits(match[1]):
+                rows.append(text[start : match.start()])
+                line += rows[-1].count("\n")
+                notes[line] = note_text(match[1], self._separator)
+                start, line = match.end(), line + 1
+        return "".join([*rows, text[start:]]), notes
 
     def _parse(self, text: str, types: Types) -> pl.DataFrame:
         """The columns in `types`, and after them one that should be empty."""
         layout = self.layout
         schema = {str(i): types.get(i, pl.String) for i in range(layout.width + 1)}
         return pl.read_csv(
-            f"{layout.separator.join(schema)}\n{text}".encode(),
+            f"{self._separator.join(schema)}\n{text}".encode(),
             columns=[*sorted(types), layout.width],
             schema_overrides=schema,
             infer_schema=False,
-            separator=layout.separator,
-            decimal_comma=layout.decimal_comma and layout.separator != ",",
+            separator=self._separator,
+            decimal_comma=layout.decimal_comma and self._separator != ",",
             truncate_ragged_lines=True,
         )
 
-    def _quickly(self, text: str, lines: range, types: Types) -> Cells | None:
+    def _quickly(self, text: str, lines: np.ndarray, types: Types) -> Cells | None:
         """The cells of a block that has nothing wrong or unusual in it."""
-        if pl.Datetime in types.values() or (self.layout.decimal_comma and "." in text):
+        if {pl.Datetime, pl.Time} & set(types.values()) or (
+            self.layout.decimal_comma and "." in text
+        ):
             return None
         types = self._last | types
         try:
@@ -127,9 +132,9 @@ class Table:
             return None
         if any(c.has_nulls() or (c.dtype.is_float() and not c.is_finite().all()) for c in numbers):
             return None
-        return Cells(dict(zip(sorted(types), columns, strict=True)), lines)
+        return Cells(dict(zip(sorted(types), columns, strict=True)), lines, {})
 
-    def _carefully(self, text: str, span: range, types: Types) -> Cells:
+    def _carefully(self, text: str, span: np.ndarray, types: Types) -> Cells:
         table, lines = self._strings(text, span)
         empty = table.select(pl.all_horizontal(pl.all() == "")).to_series().to_numpy()
         if empty.any():
@@ -137,57 +142,55 @@ class Table:
             table, lines = table.filter(~empty), lines[~empty]
         *strings, spare = table
         columns = {i: self._convert(strings[i], kind) for i, kind in types.items()}
-        faults = [(int(row), self.layout.width) for row in (spare != "").arg_true()[:1]]
+        extra = self._convert(spare, pl.Float64).is_not_null()  # a remark may follow a row
+        faults = [(int(row), self.layout.width) for row in extra.arg_true()[:1]]
         for i, column in columns.items():
             if column.dtype != pl.String:
                 bad = ~column.is_finite().fill_null(False)
                 faults += [(int(row), i) for row in bad.arg_true()[:1]]
         if self._last and (unfilled := (strings[-1] == "").arg_true()).len():
             texts, width = text.split("\n"), self.layout.width
-            short = (r for r in unfilled if self._count(texts[lines[r] - span.start]) < width)
-            faults += [(row, -1) for row in islice(short, 1)]
+            found = ((r, texts[span.searchsorted(lines[r])]) for r in unfilled)
+            counts = ((r, count_cells(line, self._separator)) for r, line in found)
+            faults += islice(((row, -count) for row, count in counts if count < width), 1)
         if faults:
             row, i = min(faults)
             if i < 0:
-                fault = f"there are fewer cells than the table's {self.layout.width} columns"
+                fault = f"there are fewer cells, {-i}, than the table's {self.layout.width} columns"
             elif i == self.layout.width:
                 fault = f"there are more cells than the table's {i} columns"
             elif cell := strings[i][row]:
-                kind = "a time" if types[i] == pl.Datetime else "a number"
+                kind = "a time" if types[i] in (pl.Datetime, pl.Time) else "a number"
                 fault = f"{self.name(i)} holds {cell[:40]!r}, which is not {kind}"
             else:
                 fault = f"{self.name(i)} is empty"
             raise UserError(f"{self.where(lines[row])}: {fault}; mend or delete that line")
-        return Cells(columns, lines)
+        return Cells(columns, lines, {})
 
-    def _count(self, line: str) -> int:
-        separator = self.layout.separator
-        return len(line.split(None if separator == " " else separator))
-
-    def _strings(self, text: str, span: range) -> tuple[pl.DataFrame, np.ndarray]:
-        if self.layout.separator == " ":
+    def _strings(self, text: str, span: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
+        if self._separator == " ":
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
         elif ' "' in text:
-            text = re.sub(f'(?<=[{self.layout.separator}]) +"', '"', text)
+            text = re.sub(f'(?<=[{self._separator}]) +"', '"', text)
         try:
             table = self._parse(text, dict.fromkeys(range(self.layout.width), pl.String))
             table = table.fill_null("")
             breaks = table.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
             heights = breaks.to_series().to_numpy().astype(int) + 1
             if heights.sum() == len(span):
-                lines = span.start + np.cumsum(heights) - heights
+                lines = span[np.cumsum(heights) - heights]
                 return table.select(pl.all().str.strip_chars()), lines
         except pl.exceptions.PolarsError:
             pass
         odd = (i for i, line in enumerate(text.split("\n")) if line.count('"') % 2)
-        line = span.start + next(odd, text.count("\n", 0, max(text.find('"'), 0)))
+        line = span[next(odd, text.count("\n", 0, max(text.find('"'), 0)))]
         raise UserError(f"{self.where(line)}: a quotation mark is out of place; mend that line")
 
     def _convert(self, strings: pl.Series, kind: Any) -> pl.Series:
         if kind == pl.String:
             return strings
-        if kind == pl.Datetime:
-            return seconds(strings)
+        if kind in (pl.Datetime, pl.Time):
+            return seconds(strings, kind)
         marks = {"−": "-", ",": ".", ".": "?"} if self.layout.decimal_comma else {"−": "-"}
         return strings.str.replace_many(marks).cast(pl.Float64, strict=False)
 
@@ -200,9 +203,16 @@ class Table:
             self._blank = 1 << 62
 
 
-def seconds(times: pl.Series) -> pl.Series:
-    """ISO dates with times, or times of day, as seconds. Null for anything else."""
-    times = times.str.replace(r"^(\d\d?:)", "1970-01-01 ${1}").str.replace("T", " ")
+def seconds(times: pl.Series, kind: Any) -> pl.Series:
+    """ISO dates with times, or else the time of day beside any date. Null for anything else."""
+    if kind == pl.Time:
+        parts = times.str.extract_groups(
+            r"(?:^|[ T_])(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(?:$|[^:\d])"
+        )
+        hours, minutes, whole, fraction = parts.struct.unnest()
+        rest = (whole + "." + fraction.fill_null("0")).cast(pl.Float64)
+        return 3600 * hours.cast(pl.Float64) + 60 * minutes.cast(pl.Float64) + rest
+    times = times.str.replace("T", " ")
     times = times.str.replace(r"( \d+:\d+:[\d.]+)$", "${1}Z")
     parsed = times.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
     return parsed.dt.epoch("us") / 1e6

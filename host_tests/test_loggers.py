@@ -1,0 +1,259 @@
+"""One known motion, written as people's loggers write it, gives its known rows or a refusal."""
+
+import json
+
+import numpy as np
+import pytest
+
+from onnorm_host.batch import replay_files
+from onnorm_host.errors import UserError
+from onnorm_host.recording import table
+from onnorm_host.recording.events import Gap
+from onnorm_host.recording.options import FileOptions
+from onnorm_host.recording.reader import Recording
+
+MEANS, SPIN, G = [0.1, -0.2, 0.97], [1.0, -2.0, 3.0], 9.80665
+XYZ = ["ax", "ay", "az"]
+CONFIG = {"channels": XYZ, "rate_hz": 100, "window": 100, "hop": 100, "scale": "none"}
+CONFIG["features"] = ["mean", "5Hz"]
+
+
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def motion(seconds):
+    """In g: gravity, and 0.2 g at 5 Hz on x."""
+    return MEANS + np.outer(np.sin(2 * np.pi * 5 * np.asarray(seconds)), [0.2, 0, 0])
+
+
+def log(row, head="", scale=1, rate=100, frames=range(300), foot=""):
+    """`row` is a format of x, y, z, and of the time as i, ms, s or day."""
+    lines = []
+    for i, (x, y, z) in zip(frames, motion(np.array(frames) / rate) * scale, strict=True):
+        s = i / rate
+        day = 86399 + s  # midnight passes
+        day = f"{day // 3600 % 24:02.0f}:{day // 60 % 60:02.0f}:{day % 60:06.3f}"
+        lines.append(row.format(x=x, y=y, z=z, i=i, ms=round(1000 * s), s=s, day=day) + "\n")
+    return head + "".join(lines) + foot
+
+
+def opened(text, config=CONFIG, **options):
+    with open("f.txt", "w") as file:
+        file.write(text)
+    return Recording("f.txt", config, FileOptions(**options))
+
+
+def assert_true_rows(text, count=3, config=CONFIG, tone=0.01, **options):
+    opened(text, config, **options)
+    rows = replay_files(["f.txt"], config, FileOptions(**options))
+    assert len(rows) == count
+    np.testing.assert_allclose(rows[[f"{c}_mean" for c in XYZ]], [MEANS] * count, atol=0.002)
+    np.testing.assert_allclose(rows["ax_5Hz"], 0.2, rtol=tone)
+    return rows
+
+
+ROW, NAMED = "{x:.4f},{y:.4f},{z:.4f}", "ax (g),ay (g),az (g)"
+SPACED, WHOLE = ROW.replace(",", " "), ROW.replace(".4f", ".0f")
+IN_G, IN_ORDER = {"units": "g"}, {"units": "g", "columns": "ax,ay,az"}
+EDGE = {"interval_ms": 10, "sensors": [{"name": f"acc{c}", "units": "m/s2"} for c in "XYZ"]}
+EDGE["values"] = (motion(np.arange(300) / 100) * G).round(3).tolist()
+
+READ = {
+    "percent": (log("{i} " + SPACED + " 3.3", "% log 1\n% N AccX AccY AccZ V\n"), IN_G),
+    "footer": (log("{i} " + SPACED, "% N ax ay az\n", foot="\n% Mean : 1 2\n// 3 rows\n"), IN_G),
+    "monitor": (log("{day} -> " + ROW), IN_ORDER),
+    "monitor, named": (
+        log("{day} -> " + ROW, "23:59:58.100 -> \n23:59:58.200 -> aX,aY,aZ\n"),
+        IN_G,
+    ),
+    "monitor, millis": (log("{day} -> {ms}," + ROW), IN_G | {"columns": "time,ax,ay,az"}),
+    "plotter": (log("ax:{x:.4f},ay:{y:.4f},az:{z:.4f}", "Started\n"), IN_G),
+    "plotter, spaces": (log("Z: {z:.4f}  X: {x:.4f}\tY = {y:.4f} "), IN_G),
+    "both": (log("{day} -> ax:{x:.4f}, ay:{y:.4f}, az:{z:.4f}"), IN_G),
+    "json": (json.dumps({"protected": {}, "payload": EDGE}), {}),
+    "json, indented": (json.dumps({"payload": EDGE}, indent=2), {}),
+    "line ends": (log("1,Walk,{ms}," + ROW + ";"), IN_G | {"columns": "_,label,time,ax,ay,az"}),
+    "units row": (
+        log(
+            "{ms};{x:.3f};{y:.3f};{z:.3f};",
+            '"sep=;"\nU_Time_C;P;Q;R;\nms' + ";m/(s^2)" * 3 + "\n",
+            G,
+        ),
+        {"columns": "P,Q,R"},
+    ),
+    "two times": (log("03/02/2021 {day},{ms}," + ROW, f"Date,HostTime (ms),{NAMED}\n"), {}),
+    "any date": (log("31.01.2024 {day}," + ROW, f"When,{NAMED}\n"), {}),
+    "unnamed text": (log(ROW + ",,WALK", f"Feature,Acc\n{NAMED},\n"), {}),
+    "unnamed number": (log(ROW + ",21.5", NAMED + "\n"), {}),
+    "short names": (log(ROW, "AcX,AcY,AcZ\n"), IN_G),
+    "described": (log(ROW, "time,ax,ay,az\n"), IN_ORDER),
+    "counts": (log(WHOLE, "ax,ay,az\n", 1 / 0.488e-3), {}),
+    "count in mg": (log(WHOLE, "ax,ay,az\n", 1 / 0.061e-3), {"units": "0.061mg"}),
+    "counts to a g": (log(WHOLE, "X [LSB],Y [LSB],Z [LSB]\n", 4096), {"units": "1/4096 g"}),
+    "whole mg": (log(WHOLE, "ax,ay,az\n", 1000), {"units": "mg"}),
+    "a filter's hz": (log(ROW, f"# sample rate: 100 Hz, low-pass 20 Hz\n{NAMED}\n"), {}),
+}
+
+
+@pytest.mark.parametrize("name", READ)
+def test_logs_that_read(name):
+    text, options = READ[name]
+    assert_true_rows(text, **options)
+
+
+AT_50_HZ = {
+    "prefix": log("{ms}000," + ROW, f"host_time_us,{NAMED}\n", rate=50),
+    "date and time": log("02/03/2021,{day}," + ROW, f"rtcDate,rtcTime,{NAMED}\n", rate=50),
+    "uptime": log("{ms},7," + ROW, f"uptime_ms,loop_time_us,{NAMED}\n", rate=50),
+    "title": log(ROW, f"// Sample rate: 50.0Hz\n{NAMED}\n", rate=50),
+    "title in cells": log(
+        ROW, f"Sampling frequency (kHz),0.05\nBaud rate,9600\n{NAMED}\n", rate=50
+    ),
+    "period": log(ROW, f"Sample interval = 20 ms\n{NAMED}\n", rate=50),
+    "column": log(ROW + ",50.00", f"{NAMED},rate_hz\n", rate=50),
+    "monitor": log("{day} -> " + ROW, f"23:59:58.200 -> {NAMED}\n", rate=50),
+}
+
+
+@pytest.mark.parametrize("name", AT_50_HZ)
+def test_a_rate_in_the_file_is_never_overlooked(name):
+    with pytest.raises(UserError, match="is at 50 Hz, but the config is for 100 Hz"):
+        opened(AT_50_HZ[name])
+    assert_true_rows(AT_50_HZ[name], 6, resample=True)
+
+
+@pytest.mark.parametrize(
+    "text, options, cause",
+    [
+        (log(WHOLE, "ax,ay,az\n", 16384), {}, "gravity reads 8 g.*--units"),
+        (log(WHOLE, "ax,ay,az\n", 4096), {}, "gravity reads 2 g"),
+        (log(WHOLE, "ax,ay,az\n", 1000), {}, "gravity reads 0.49 g"),
+        (log(WHOLE, "", 64), IN_ORDER | {"units": "counts"}, r"1 g is about 6\d counts here"),
+        (log(WHOLE, "1e9,1e9,1e9\n", 64), IN_ORDER | {"units": "1/64g"}, "line 1 holds no samples"),
+        (log("{s}," + ROW, f"time (s),Temp,{NAMED}\n"), {}, "5 names.*but 4 cells"),
+        (log(ROW, NAMED + "\n").replace(".", ","), {}, "3 names.*6 cells.*decimals"),
+        (log("{i}," + ROW, NAMED + "\n"), {}, "3 names.*4 cells.*their numbers"),
+        (log(f"{ROW},0.1,0.1,0.1", "gFx,gFy,gFz,ax,ay,az\n"), {"units": "m/s2"}, "two sets"),
+        (log(ROW, f"Wrist at 25Hz\n{NAMED}\n"), {}, "mentions 25 Hz.*--rate"),
+        (log(ROW, NAMED + "\n", foot="#0.1,0.2,0.3\n"), {}, "line 302.*not a number"),
+        (log("ax:{x},ay:{y},az:{z}", foot="ay:1,ax:2,az:3\n"), IN_G, "line 301"),
+        ('{"values": [[1, 2, 3]]}', {}, "not JSON with a payload"),
+        (log(ROW), IN_ORDER | {"units": "0g"}, "not understood"),
+    ],
+    ids=lambda value: value[:24] if isinstance(value, str) else "",
+)
+def test_logs_that_are_refused(text, options, cause):
+    with pytest.raises(UserError, match=cause):
+        list(opened(text, **options))
+
+
+def test_a_file_that_is_not_text_is_called_so(tmp_path):
+    (tmp_path / "f.wav").write_bytes(b"RIFF\xf0\x06\0\0WAVE")
+    with pytest.raises(UserError, match="not a text table"):
+        Recording("f.wav")
+
+
+def test_foreign_counts_are_caught_whichever_channels_are_wanted():
+    with pytest.raises(UserError, match="gravity reads 8 g"):
+        opened(log(WHOLE + ",131", "ax,ay,az,gx\n", 16384), {"channels": ["gx"]})
+
+
+@pytest.mark.parametrize("size", [5, 300, 9000])
+def test_counts_without_gravity_still_read(size):
+    counts = np.random.default_rng(size).integers(-size, size, (300, 3))
+    text = "ax,ay,az\n" + "".join("{},{},{}\n".format(*row) for row in counts)
+    assert np.array_equal(next(opened(text).counts()), counts)
+
+
+@pytest.mark.parametrize("label", ["#2 run", "# 2", "% effort", "//"])
+@pytest.mark.parametrize("marked", [range(100, 200), range(100), range(300)])
+@pytest.mark.parametrize("head", [f"label,{NAMED}\n", ""])
+def test_a_comment_mark_swallows_no_row(label, marked, head):
+    lines = log(ROW).splitlines(True)
+    text = "".join(f"{label if i in marked else 'walk'},{line}" for i, line in enumerate(lines))
+    rows = assert_true_rows(f"# notes\n{head}{text}", units="g", columns="label,ax,ay,az")
+    assert rows["label"].to_list() == [label if i in marked else "walk" for i in (99, 199, 299)]
+
+
+def test_files_without_times_are_joined_line_by_line(tmp_path):
+    spin = "{:.6f} {:.6f} {:.6f}\n".format(*np.radians(SPIN))
+    six = CONFIG | {"channels": [*XYZ, "gx", "gy", "gz"]}
+    options = {"gyro": "g.txt", "columns": "ax,ay,az", "units": "g,rad/s", "rate": 100}
+    (tmp_path / "g.txt").write_text(spin * 300)
+    rows = assert_true_rows(log(SPACED), config=six, **options)
+    np.testing.assert_allclose(rows["gx_mean", "gy_mean", "gz_mean"], [SPIN] * 3, atol=0.035)
+    (tmp_path / "g.txt").write_text(spin * 299)
+    with pytest.raises(UserError, match="300 and 299 rows"):
+        opened(log(SPACED), six, **options)
+
+
+def stamped(ms, rate):
+    """The gaps that stamps show, as (row, frames lost), and the rate."""
+    text = "time_ms,ax\n" + "".join(f"{stamp},0\n" for stamp in ms)
+    recording = opened(text, {"channels": ["ax"], "rate_hz": rate})
+    gaps, row = [], 0
+    for item in recording:
+        gaps += [(row, item.lost)] if isinstance(item, Gap) else []
+        row += len(item) if isinstance(item, np.ndarray) else 0
+    return gaps, recording.rate_hz
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_regular_stamps_show_every_missing_frame(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(table, "BLOCK", [3000, table.BLOCK][seed % 2])
+    rate, share = rng.choice([26, 60, 104, 300, 416, 1000]), rng.choice([0.002, 0.05, 0.3])
+    frames = np.flatnonzero(rng.random(2000) > share)
+    jitter = rng.uniform(0, 0.2, len(frames)) * (rate < 200)
+    gaps, found = stamped(((frames + jitter) * 1000 / rate + 1e-9).astype(int), rate)
+    steps = np.diff(frames)
+    assert gaps == [(i + 1, steps[i] - 1) for i in np.flatnonzero(steps > 1)]
+    assert found == pytest.approx(rate, rel=0.01)
+
+
+FRAMES = np.arange(3000)
+UNEVEN = {
+    "bursts of 4": (FRAMES // 4 * 40 + FRAMES % 4, 100),
+    "bursts of 32": (FRAMES // 32 * 320 + FRAMES % 32 / 50, 100),
+    "late bursts": (FRAMES // 8 * 80 + np.sin(FRAMES // 8) * 30, 100),
+    "whole seconds": ((FRAMES + 30) // 100 * 1000, 100),
+    "a 64 Hz timer": (FRAMES * 10 // 15.625 * 15.625, 100),
+    "833 Hz in ms": (FRAMES * 1000 // 833, 833),
+    "970 Hz in ms": (FRAMES * 1000 // 970, 970),
+    "1667 Hz in ms": (FRAMES * 1000 // 1667, 1667),
+    "stalls": (np.maximum(FRAMES, FRAMES // 700 * 700 + 90 * (FRAMES > 699)) * 10, 100),
+    "swapped rows": (np.where(FRAMES // 2 == 70, FRAMES ^ 1, FRAMES) * 10, 100),
+}
+
+
+@pytest.mark.parametrize("name", UNEVEN)
+def test_late_or_coarse_stamps_show_only_true_holes(name):
+    ms, rate = UNEVEN[name]
+    assert stamped(ms, rate) == ([], pytest.approx(rate, rel=0.002))
+    (gap,), _ = stamped(ms + (FRAMES >= 1280) * 640_000 // rate, rate)
+    assert gap == (1280, pytest.approx(640, rel=0.15))
+
+
+def test_lost_frames_give_no_row_unless_they_are_bridged(capsys):
+    frames = [i for i in range(400) if i % 7 != 3 and i % 11 not in (5, 6)]
+    text = log("{s:.6f}," + ROW, f"time (s),{NAMED}\n", rate=60, frames=frames)
+    config = CONFIG | {"rate_hz": 60, "window": 120, "hop": 120}
+    with pytest.raises(UserError, match="gives no row.*gaps.*--resample"):
+        assert_true_rows(text, config=config)
+    assert_true_rows(text, config=config, tone=0.03, resample=True)
+    assert f"lost: {400 - len(frames)}; --resample has interpolated" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rates", [(50, 150), (100, 130), (130, 100), (90, 110), (100, 200)])
+@pytest.mark.parametrize("resample", [False, True])
+def test_two_rates_are_refused_or_followed(rates, resample):
+    seconds = np.r_[0 : 3 : 1 / rates[0], 3 : 6 : 1 / rates[1]]
+    rows = np.column_stack([seconds, motion(seconds)])
+    text = f"time (s),{NAMED}\n" + "".join("{:.5f},{},{},{}\n".format(*row) for row in rows)
+    if resample and rates[1] % rates[0] == 0:
+        assert_true_rows(text, 6, resample=True)
+    else:
+        with pytest.raises(UserError, match="rate changes|but the config is for"):
+            assert_true_rows(text, resample=resample)
