@@ -1,5 +1,7 @@
 """What the host's speed rests on. The timings themselves are `onnorm bench replay`'s."""
 
+import ast
+import inspect
 import subprocess
 import sys
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import onnorm_host
 from onnorm_host.bench import replay as bench
 
 HEAVY = {"joblib", "matplotlib", "numba", "numpy", "pandas", "polars", "rich", "scipy", "sklearn"}
@@ -30,6 +33,15 @@ def test_help_loads_no_heavy_library(command):
 def test_a_short_replay_loads_only_what_it_needs(tmp_path):
     (tmp_path / "f.csv").write_text("ax,ay,az,gx,gy,gz\n" + "1,2,3,4,5,6\n" * 1000)
     assert imported("replay", tmp_path / "f.csv") & HEAVY == {"numpy", "polars"}
+
+
+def test_the_packages_names_are_those_that_type_checkers_see():
+    tree = ast.parse(inspect.getsource(onnorm_host))
+    typed = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.level]
+    homes = {alias.name: node.module for node in typed for alias in node.names}
+    assert homes == onnorm_host._HOMES and set(homes) <= set(dir(onnorm_host))
+    assert all(getattr(onnorm_host, name).__name__ == name for name in homes)
+    assert not hasattr(onnorm_host, "nothing")
 
 
 def test_the_pandas_script_writes_the_same_features(tmp_path):

@@ -15,11 +15,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import reference
 from onnorm import Pipeline
 from onnorm.config import fingerprint as identity
-from onnorm_host.batch import replay_files
+from onnorm_host import FileOptions, PipelineTransformer, read_frames, replay_files
 from onnorm_host.cli import main
 from onnorm_host.offline import runs
-from onnorm_host.recording.options import FileOptions
-from onnorm_host.training import PipelineTransformer, read_frames
 from support import real_data
 
 SMALL = {"channels": ["ax", "gx"], "window": 8, "hop": 3, "warmup": 10, "features": ["max", "9Hz"]}
@@ -119,6 +117,67 @@ def test_constants_come_from_the_training_fold_alone(files):
 def test_frames_that_are_not_the_configs_counts_are_refused(X, cause):
     with pytest.raises(ValueError, match=cause):
         PipelineTransformer(SMALL).fit_transform(X)
+
+
+INDEXES = {
+    "numbers": pd.RangeIndex(400),
+    "seconds": pd.Index(np.arange(400) / 104),
+    "dates": pd.Timestamp("2024-01-31") + pd.to_timedelta(np.arange(400) * 1000 // 104, "ms"),
+    "levels": pd.MultiIndex.from_product([["a"], range(400)]),
+}
+
+
+@pytest.mark.parametrize("kind", INDEXES)
+def test_the_index_shows_shuffled_and_missing_frames(kind):
+    counts = np.random.default_rng(6).integers(-999, 999, (400, 2))
+    X = pd.DataFrame(counts, INDEXES[kind], ["ax", "gx"])
+    transformer = PipelineTransformer(SMALL).fit(X)
+    assert np.array_equal(transformer.transform(X), transformer.transform(X.reset_index()))
+    for broken in (
+        X.sample(frac=1, random_state=0),
+        X.sample(frac=0.7, random_state=0).sort_index(),
+    ):
+        with pytest.raises(ValueError, match="shuffled or thinned"):
+            transformer.transform(broken)
+    if kind != "seconds":  # bare floats have no unit, so no rate
+        with pytest.raises(ValueError, match="thinned|is at 52"):
+            transformer.transform(X[::2])
+    kept = np.r_[:200, 201:400]
+    expected = transformer.transform(X.iloc[kept].assign(frame=kept))
+    assert transformer.transform(X.iloc[kept]).equals(expected)
+
+
+def test_one_g_stays_one_g_whatever_the_resolution():
+    X, config = np.ones((9, 1)), {"channels": ["az"], "window": 9, "scale": "none"}
+    with pytest.raises(ValueError, match="one count at the config's range is 0.000488 g"):
+        PipelineTransformer(config, resolution=0.000061).fit(X)
+    for range_g, unit, resolution in [(16, 1, 1 / 2048), (2, 1, 0.000061), (4, 9.81, 0.001197)]:
+        transformer = PipelineTransformer(
+            config | {"accel_range_g": range_g}, resolution=resolution
+        )
+        np.testing.assert_allclose(transformer.fit_transform(X * unit), 1, rtol=0.002)
+
+
+@pytest.mark.parametrize("none", ["", None])
+def test_no_label_is_no_class(files, none):
+    X = read_frames(files, SMALL)
+    y = X.label.astype(object).where(X.label == "up", none)
+    rows, labels = PipelineTransformer(SMALL).fit(X).rows_and_labels(X, y)
+    everything = PipelineTransformer(SMALL).fit_transform(X)
+    assert set(labels) == {"up"} and rows.equals(everything[X.label[everything.index] == "up"])
+    with pytest.raises(ValueError, match="no label"):
+        PipelineTransformer(SMALL, hold=True).fit(X, y)
+
+
+def test_channels_may_be_named_as_the_other_columns(tmp_path):
+    names = ["frame", "file", "rate_hz", "label", "read_for"]
+    counts = np.random.default_rng(7).integers(-999, 999, (40, 5))
+    pd.DataFrame(counts, columns=names).to_csv(tmp_path / "f.csv", index=False)
+    config = {"channels": names, "window": 8, "hop": 8, "features": ["max"], "scale": "none"}
+    X = read_frames([tmp_path / "f.csv"], config)
+    assert np.array_equal(X[names], counts) and X.frame_.tolist() == list(range(40))
+    rows = PipelineTransformer(config).fit_transform(X)
+    assert np.array_equal(rows, counts.reshape(5, 8, 5).max(axis=1))
 
 
 @pytest.mark.parametrize("other", [{"accel_range_g": 4}, {"rate_hz": 208}])

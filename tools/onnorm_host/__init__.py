@@ -1,1 +1,33 @@
-"""The laptop side of onnorm: the `onnorm` command, recordings and training."""
+"""The laptop side of onnorm. Each name loads its module on first use, so commands start quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "FileOptions": "recording.options",
+    "PipelineTransformer": "training",
+    "Recording": "recording.reader",
+    "UserError": "errors",
+    "connect": "link",
+    "read_frames": "training",
+    "replay_files": "batch",
+}
+
+if TYPE_CHECKING:
+    from .batch import replay_files as replay_files
+    from .errors import UserError as UserError
+    from .link import connect as connect
+    from .recording.options import FileOptions as FileOptions
+    from .recording.reader import Recording as Recording
+    from .training import PipelineTransformer as PipelineTransformer
+    from .training import read_frames as read_frames
+else:  # hidden from type checkers, which would otherwise accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

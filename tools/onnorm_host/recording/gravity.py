@@ -19,5 +19,5 @@ def misread_gravity(counts: np.ndarray, per_count: float) -> float | None:
     if high - low < 0.1 * size:
         mean = size
     too_large = mean > 0.3 * size and mean * per_count > 1.6
-    too_small = mean > 0.6 * size and size * per_count < 0.65
+    too_small = mean > 0.6 * size and high - low < 0.8 * size and size * per_count < 0.65
     return float(size * per_count) if size >= _LEAST and (too_large or too_small) else None

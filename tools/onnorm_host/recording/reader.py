@@ -45,7 +45,8 @@ class Recording:
         self._told: set[str] = set()
         self._config = configs.load(config)
         self.settings = self._config.settings
-        table = Table(self.path, self.settings["channels"], self._tell_once, len(roles(options)))
+        channels = self.settings["channels"]
+        table = Table(self.path, channels, self._tell_once, len(roles(options)))
         self._recorded = self._own_header(table)
         if self._recorded:
             table.whole_lines = True
@@ -56,7 +57,7 @@ class Recording:
                 self.settings = self._recorded.settings
         elif not table.layout.sample:
             raise UserError(f"{self.path} has no rows of numbers; record or export it again")
-        elif {"file", "frame", "read_for"} <= set(table.layout.names or ()):
+        elif {"file", "frame", "read_for"} <= set(table.layout.names or ()) - set(channels):
             raise UserError(
                 f"{self.path} joins recordings, as read_frames does; give those instead"
             )
