@@ -11,7 +11,7 @@ from onnorm_host.deploy import ports, target, trial
 from onnorm_host.deploy.disks import FOLDER, Disk
 from onnorm_host.sim import Bus, Chip, Clock
 
-PACKAGE = ("__init__", "pipeline", "app/__init__", "app/streamer")
+PACKAGE = ("__init__", "pipeline", "app/__init__", "app/application")
 PICO = "Raspberry Pi Pico with RP2040"
 
 

@@ -1,6 +1,5 @@
 """The board's application and the host's reader, joined by a simulated cable."""
 
-import asyncio
 import random
 import runpy
 import sys
@@ -22,10 +21,9 @@ from link_support import (
     told,
 )
 from onnorm import Pipeline
-from onnorm.app import Rows
+from onnorm.app.application import read_settings
 from onnorm.app.baseline import File, Memory, Store
-from onnorm.app.packets import Outbox
-from onnorm.app.sampler import read_settings
+from onnorm.app.packets import Outbox, region
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
 from onnorm_host.link.session import Data, Gap, Session, Start
@@ -39,10 +37,6 @@ def rows_of(events):
     return np.concatenate([event.rows for event in events if isinstance(event, Data)])
 
 
-def rows_on(rig, fingerprint=None):
-    return Rows(fingerprint, rig.settings, bus=rig.bus, clock=rig.clock)
-
-
 def test_the_boards_packets_are_slip_with_zlibs_crc():
     rng, cable = random.Random(1), StallingCable()
     outbox = Outbox(cable)
@@ -52,8 +46,10 @@ def test_the_boards_packets_are_slip_with_zlibs_crc():
         body = bytes(rng.choices(b"\xc0\xdb\xdc\xdd\x00\xff", k=rng.randrange(200)))
         expected = encode(2, 7, 9, *words, body=body)
         head = array("I", [1 | 2 << 8 | 7 << 16, 9, *words]).tobytes()
-        outbox.put(head, len(head), 0)
-        outbox.put(body, len(body), 1)
+        outbox.begin()
+        outbox.put(region(head))
+        outbox.put(region(body))
+        outbox.end()
         outbox.flush()
         assert cable.up.strip(b"\xc0") == expected[:-1] and len(cable.up) % 64 == 0
         assert Splitter().feed(bytes(cable.up)) == [(1, 2, 7, 9, *words, body)]
@@ -74,7 +70,8 @@ def test_a_circuitpython_board_without_native_usb_streams_as_text(monkeypatch, c
     printed = bytearray()
 
     def read():  # a console turns LF into CRLF, and a host gets its lines in pieces
-        rig.streamer.step()
+        rig.app.step()
+        rig.app.sleep()
         printed.extend(capsys.readouterr().out.replace("\n", "\r\n").encode("ascii"))
         piece, printed[:150] = bytes(printed[:150]), b""
         return piece
@@ -109,7 +106,7 @@ def test_another_config_is_refused_by_name_and_the_board_left_alone():
     rig = Rig()
     for _ in range(50):
         rig.read()
-    pipeline = rig.streamer.sampler.pipeline
+    pipeline = rig.app.sampler.pipeline
     with pytest.raises(UserError, match=r"window \(8, not 16\)"):
         Board(rig, {**SMALL, "window": 16}, record=True)
     assert pipeline.frame > 90
@@ -236,7 +233,7 @@ def test_rows_that_the_host_does_not_read_are_counted_exactly():
 def test_an_exception_is_reported_and_the_board_starts_again():
     board = Board(Rig())
     events_for(board, 1)
-    board.transport.streamer.sampler.pipeline.feed = lambda *_: 1 // 0
+    board.transport.app.sampler.pipeline.feed = lambda *_: 1 // 0
     events = events_for(board, 3)
     assert "ZeroDivisionError" in told(events)[0] and "restarted" in told(events)[1]
     assert sum(isinstance(event, Start) for event in events) == 1
@@ -254,9 +251,9 @@ def test_a_board_that_returns_with_another_config_is_refused():
 def test_counters_wrap_unseen():
     rig = Rig()
     rig.clock._start_ms = 2**30 - 1000
-    rig.streamer.words[1:5] = array("i", [2**30 - 20] * 4)
+    rig.app.stream.header[1:5] = array("i", [2**30 - 20] * 4)
     rig.read()
-    rig.streamer.sampler.pipeline.gap(2**30 - 100)
+    rig.app.sampler.pipeline.gap(2**30 - 100)
     board = Board(rig, tell=pytest.fail)
     frames = [next(board)["frame"] for _ in range(100)]
     assert frames[0] < 2**30 < frames[-1] and set(np.diff(frames)) == {3}
@@ -330,7 +327,7 @@ def test_a_baseline_outlives_a_power_cut_and_can_be_learned_again():
     rig = Rig(LEARN, noise())
     board = Board(rig)
     assert told(events_for(board, 3)) == ["the baseline is learned and stored"]
-    learned = rig.streamer.sampler.pipeline.baseline()
+    learned = rig.app.sampler.pipeline.baseline()
     rig.power_on()
     board = Board(rig, LEARN, record=True)
     assert board.pipeline.config["constants"] == learned
@@ -339,7 +336,7 @@ def test_a_baseline_outlives_a_power_cut_and_can_be_learned_again():
     board = Board(rig, relearn=True, record=True)
     assert "constants" not in board.pipeline.config and rig.store.load() is None
     events_for(board, 3)
-    assert rig.store.load()["constants"] == rig.streamer.sampler.pipeline.baseline() != learned
+    assert rig.store.load()["constants"] == rig.app.sampler.pipeline.baseline() != learned
 
     rig.settings["config"] = {**LEARN, "accel_range_g": 4}
     rig.power_on()
@@ -351,7 +348,7 @@ def test_only_a_learning_board_can_learn_again():
     rig = Rig()
     for _ in range(50):
         rig.read()
-    pipeline = rig.streamer.sampler.pipeline
+    pipeline = rig.app.sampler.pipeline
     with pytest.raises(UserError, match="no baseline to learn"):
         Board(rig, relearn=True)
     assert pipeline.frame > 90
@@ -360,6 +357,7 @@ def test_only_a_learning_board_can_learn_again():
 def test_a_baseline_too_large_to_store_is_told_and_used():
     rig = Rig(LEARN, noise())
     rig.store = Store(Memory(bytearray(20)))
+    rig.power_on()
     events = events_for(Board(rig), 3)
     assert "power cut will lose it" in told(events)[0] and rows_of(events)[-1, 1] == 1
 
@@ -387,41 +385,69 @@ def test_drift_alarms_name_the_channel_and_reach_a_late_host():
     assert told(events_for(Board(rig), 0.1))[-1] == lines[-1]
 
 
-def test_a_program_takes_rows_by_callback_or_under_asyncio():
-    class Enough(Exception):
-        pass
-
-    rig = Rig({**SMALL, "hop": 1})
-    sampler, rows, gaps = rows_on(rig), [], []
-
-    def on_row(row):
-        rows.append(list(row))
-        if len(rows) == 20:
-            rig.clock.sleep_ms(4000)
-        if len(rows) == 60:
-            raise Enough
-
-    with pytest.raises(Enough):
-        sampler.run(on_row, gaps.append)
-    assert [row[0] for row in rows[:20]] == list(range(7, 27))
-    assert len(gaps) == 1 and rows[-1][0] == 66 + gaps[0] + 7
-
-    async def take():
-        taken = []
-        rig = Rig({**SMALL, "hop": 1})
-        with rows_on(rig) as sampler:
-            sampler.due_ms = lambda: rig.clock.sleep_ms(20) or 0
-            async for row in sampler:
-                taken.append(list(row))
-                if len(taken) == 20:
-                    return taken
-
-    assert [row[:2] for row in asyncio.run(take())] == [row[:2] for row in rows[:20]]
+def test_a_recording_disturbs_neither_learning_nor_a_standing_alarm():
+    config = {**LEARN, "learn_s": 10, "window": 64, "hop": 64}
+    rig = Rig(config, noise(lambda index: 300 * (index > 1500)))
+    events_for(Board(rig), 6)
+    board = Board(rig, record=True)
+    assert "the baseline is learned and stored" in told(events_for(board, 5))
+    events_for(board, 20)
+    pipeline = rig.app.sampler.pipeline
+    alarms = list(pipeline.alarms)
+    events = events_for(Board(rig, record=True), 1)
+    assert any(alarms) and list(pipeline.alarms) == alarms and rows_of(events)[0, 0] == 63
+    assert "az" in told(events)[-1]
 
 
-def test_a_program_can_demand_its_fingerprint():
-    rig = Rig()
-    right = Pipeline(SMALL).fingerprint
-    assert rows_on(rig, right).pipeline.fingerprint == right
-    with pytest.raises(ValueError, match=f"is {right}, not 00000000"):
-        rows_on(rig, "00000000")
+def test_a_recording_whose_state_is_damaged_on_the_link_asks_again():
+    rig = Rig(LEARN, noise())
+    board = Board(rig, record=True)
+    board.poll()
+    board.session.detach()
+    rig.spoil = lambda data: data[:80] + data[81:]
+    (start,) = [event for event in events_for(board, 1) if isinstance(event, Start)]
+    assert start.state == start.pipeline.save()
+
+
+def test_a_recording_without_room_for_the_state_is_refused_and_learning_goes_on(monkeypatch):
+    def exhausted(_):
+        raise MemoryError
+
+    rig = Rig(LEARN, noise())
+    events_for(Board(rig), 1)
+    sampler = rig.app.sampler
+    left = sampler.pipeline.status[1]
+    monkeypatch.setattr(Pipeline, "save", exhausted)
+    with pytest.raises(UserError, match="no room to send"):
+        Board(rig, record=True)
+    assert 0 < sampler.pipeline.status[1] < left
+
+
+def test_info_alone_turns_words_into_the_values_of_the_rows_file():
+    config = {**SMALL, "scale": "none", "features": ["sample", "var", "crest"]}
+    board = Board(Rig(config))
+    words = rows_of(events_for(board, 1))[-1]
+    columns = {
+        name: ((word * scale) ** power, unit)
+        for word, (name, scale, power, unit) in zip(words, board.info["columns"], strict=True)
+    }
+    index = index_of([columns[name][0] / 0.000488 + 0.5 for name in ("ax_sample", "ay_sample")])
+    window = np.array([frame_at(i) for i in range(index - 7, index + 1)])
+    assert columns["gx_sample"] == (pytest.approx(0.07 * window[-1, 3]), "dps")
+    assert columns["az_var"] == (pytest.approx((0.000488 * window[:, 2]).var(), rel=0.01), "g^2")
+    assert columns["frame"] == (words[0], "") and columns["gz_crest"][1] == ""
+
+
+def test_the_outbox_hands_machine_code_no_more_than_a_buffer_holds():
+    outbox = Outbox(StallingCable())
+    outbox.begin()
+    for count in (-1, 9):
+        with pytest.raises(ValueError, match="holds 8 bytes"):
+            outbox.put(region(array("i", [1, 2])), count)
+    with pytest.raises(TypeError):
+        region(1234)
+    for size in range(495, 520):  # about its limit, where escapes and padding overshoot
+        outbox.begin()
+        outbox.put(region(b"a" * (size % 2) + b"\xc0" * (size // 2)))
+        outbox.end()
+        assert outbox.flush() == 0

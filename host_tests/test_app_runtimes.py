@@ -24,8 +24,7 @@ NUMBERED = Playback([count for index in range(50000) for count in frame_at(index
 BUSY = {"rate_hz": 833, "window": 32, "hop": 5, "features": ["sample", "min", "max", "50Hz"]}
 LOCKED = """
 import gc, micropython, sys
-from onnorm.app.sampler import Sampler
-from onnorm.app.streamer import Streamer
+from onnorm.app.application import Application
 from onnorm_host.sim import Bus, Chip, Clock
 
 class Port:
@@ -47,11 +46,11 @@ NEAR, AGAIN = 2**30 - 20, b"#onnorm p-#onnorm rB"
 clock, port = Clock(NEAR - 1000), Port()
 bus = Bus(Chip(clock, source))
 settings = {{"board": {{}}, "config": {config!r}}}
-streamer = Streamer(lambda: Sampler(settings, None, bus, clock), port, clock)
+app = Application(settings, port, bus=bus, clock=clock)
 for word in range(1, 5):
-    streamer.words[word] = NEAR
-streamer.step()
-sampler = streamer.sampler
+    app.stream.header[word] = NEAR
+app.step()
+sampler = app.sampler
 sampler.pipeline.gap(NEAR - 500)
 sampler.sensor.counts[0] = sampler.sensor.clipped[2] = NEAR
 
@@ -59,7 +58,8 @@ def steady(frames):
     done = steps = 0
     micropython.heap_lock()
     while done < frames:
-        streamer.step()
+        app.sleep()
+        app.step()
         done += sampler.count
         steps += 1
         if steps % 1000 == 50:
@@ -72,7 +72,7 @@ def steady(frames):
 
 steady(0)
 before, after = steady(0), steady({frames})
-assert streamer.sampler is sampler
+assert app.sampler is sampler
 print(after - before, file=sys.stderr)
 """
 
@@ -188,25 +188,31 @@ def frames_in(events):
 
 ON_A_PICO = """
 import micropython, time
-from onnorm.app.streamer import open_streamer
-streamer = open_streamer()
-streamer.port._out = type("Sink", (), {"write": lambda self, buffer, start, count: count})()
-streamer.step()
-sampler = streamer.sampler
-streamer._obey(ord("r"), 65)
+from onnorm.app import Rows
+rows = Rows()
+stream, sampler = rows.stream, rows.sampler
+stream._port._out = type("Sink", (), {"write": lambda self, buffer, start, count: count})()
+stream.obey(sampler, ord("r"), 65)
 sampler.pipeline.gap(2**30 - 20)
 for word in range(1, 5):
-    streamer.words[word] = 2**30 - 5
+    stream.header[word] = 2**30 - 5
+done, seen = StopIteration(), [0]
+def on_row(row):
+    row.frame, row.ready, row.word("az_max"), row[3], rows.status.to_learn, rows.pipeline.frame
+    rows.status.clipped("az"), rows.status.online
+    seen[0] += 1
+    if seen[0] == 100:
+        time.sleep_ms(400)
+    if seen[0] > 120 and rows.status.lost:
+        micropython.heap_unlock()
+        raise done
 def steady():
     micropython.heap_lock()
-    for _ in range(30):
-        streamer.step()
-    time.sleep_ms(400)
-    for _ in range(5):
-        streamer.step()
-    micropython.heap_unlock()
-steady()
-print(streamer.sampler is sampler, sampler.sensor.counts[1], streamer.words[1] < 99)
+    rows.run(on_row)
+try:
+    steady()
+except StopIteration:
+    print(rows.sampler is sampler, rows.status.overruns, stream.header[1] < 99)
 """
 
 

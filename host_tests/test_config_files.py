@@ -63,7 +63,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     path = tmp_path / "out"
     path.write_text("old")
     with pytest.raises(UserError, match="--force"):
-        outputs.create(path, force=False)
+        outputs.GrowingFile(path, force=False)
     with pytest.raises(UserError, match="also an input"):
         outputs.check(path, True, [tmp_path / "." / "out"])
     with pytest.raises(KeyboardInterrupt), outputs.replacing(path, force=True) as file:

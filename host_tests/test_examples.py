@@ -97,8 +97,8 @@ from onnorm.app import Rows
 first, lines = [], []
 def step(self, step=Rows.step):
     rows = step(self)
-    if self.count and not first:
-        first.extend(self.frames[:6])
+    if self.sampler.count and not first:
+        first.extend(self.sampler.frames[:6])
     return rows
 def keep(*line):
     lines.append(line)

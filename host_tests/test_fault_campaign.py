@@ -61,8 +61,8 @@ def inject(board, kind, rng, watch):
         rig.power_on()
     elif kind == "usb":
         rig.away = rng.randint(1, 20)
-    elif rig.streamer.sampler:
-        rig.streamer.sampler.pipeline.feed = lambda *_: 1 // 0
+    elif rig.app.sampler:
+        rig.app.sampler.pipeline.feed = lambda *_: 1 // 0
 
 
 class Watcher:

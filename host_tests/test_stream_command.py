@@ -1,11 +1,15 @@
 """`onnorm stream`, on the simulated board and over pseudo-terminals."""
 
+import fcntl
 import json
 import os
+import resource
 import select
+import shlex
 import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
 import tty
@@ -14,6 +18,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from rich.console import Console
 
@@ -24,6 +29,7 @@ from onnorm_host.link.capture import Capture
 from onnorm_host.link.keys import Labels
 from onnorm_host.link.serial_port import SerialPort
 from onnorm_host.link.view import View
+from onnorm_host.offline.rows import RowsWriter
 
 COMMAND = [sys.executable, "-c", "import sys, onnorm_host.cli as c; sys.exit(c.main())", "stream"]
 FILES = ["-o", "rows.csv", "--record", "raw.csv"]
@@ -149,23 +155,33 @@ def test_a_played_file_keeps_its_units_and_its_rate(folder, capsys):
 
 
 @pytest.mark.parametrize("scale", ["samples", "features"])
-@pytest.mark.parametrize("power_cut", [False, True])
-def test_a_learned_board_replays_to_the_same_rows_and_alarms(folder, capsys, scale, power_cut):
+@pytest.mark.parametrize("moment", ["learning", "learned", "after a power cut", "in alarm"])
+def test_a_learning_board_replays_to_the_same_rows_and_alarms(folder, capsys, scale, moment):
     config = {"channels": ["az"], "window": 8, "policy": "learn", "learn_s": 5, "scale": scale}
     rig = Rig(config, noise(lambda index: 400 * (index > 1000)))
-    events_for(Board(rig), 6)
-    if power_cut:
+    events_for(Board(rig), {"learning": 3, "in alarm": 30}.get(moment, 6))
+    if moment == "after a power cut":
         rig.power_on()
     with served(answers(rig), folder / "port") as port:
         rig.read = lambda read=rig.read: b"".join(read() for _ in range(4))
         assert main(["stream", "--port", port, "--rows", "300", *FILES]) == 0
     live = [line for line in capsys.readouterr().err.splitlines() if "alarm" in line]
-    assert pd.read_csv("rows.csv").ready.all()
+    assert (~pd.read_csv("rows.csv").ready.astype(bool)).sum() <= 30 * (moment == "learning")
     assert replayed(folder) == (folder / "rows.csv").read_bytes()
     again = [line for line in capsys.readouterr().err.splitlines() if "alarm" in line]
     assert live and [line.split("drift")[1] for line in live] == [
         line.split("drift")[1] for line in again
     ]
+
+
+def test_a_recordings_state_serves_only_its_own_config_and_is_checked(folder, capsys):
+    config = {"channels": ["az"], "window": 8, "policy": "learn", "learn_s": 1}
+    assert main(["stream", "--simulate", *configured(folder, config), "--rows", "30", *FILES]) == 0
+    other = configured(folder, {**config, "window": 4})
+    assert main(["replay", "raw.csv", *other, "-o", "other.csv"]) == 0
+    head, _, tail = (folder / "raw.csv").read_text().partition('# state: "')
+    (folder / "raw.csv").write_text(f'{head}# state: "{tail[:20]}{tail[24:]}')
+    assert main(["replay", "raw.csv"]) == 1 and "state note is damaged" in capsys.readouterr().err
 
 
 def test_the_live_view_shows_learning_alarms_losses_and_a_missing_sensor():
@@ -228,6 +244,81 @@ def test_an_interrupted_recording_replays(folder, launch, number):
         assert replayed(folder).startswith(rows)
     else:
         assert process.returncode == 0 and replayed(folder) == rows
+
+
+@pytest.mark.parametrize("end", ["hang-up", "kill -9"])
+def test_parquet_rows_outlive_the_terminal_and_the_process(folder, end):
+    arguments = ["--simulate", *configured(folder, SMALL), "--label", "=a", "--record", "raw.csv"]
+    master, slave = os.openpty()
+    process = subprocess.Popen(
+        [*COMMAND, *arguments, "-o", "rows.parquet"],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), slave),
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    os.close(slave)
+    wait_for(lambda: os.read(master, 1 << 16) and lines(folder / "rows.parquet.csv") > 10)
+    if end == "kill -9":
+        process.kill()
+    os.close(master)
+    process.wait(60)
+    if end == "kill -9":
+        assert replayed(folder).startswith((folder / "rows.parquet.csv").read_bytes())
+    else:
+        assert sorted(os.listdir()) == ["config.json", "raw.csv", "rows.parquet"]
+        assert main(["replay", "raw.csv", "-o", "again.parquet"]) == 0
+        assert pl.read_parquet("rows.parquet").equals(pl.read_parquet("again.parquet"))
+
+
+@contextmanager
+def disk_full_at(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("r.csv", "r.csv"), ("r.parquet", "r.parquet.csv")])
+def test_a_full_disk_is_one_line_and_leaves_whole_rows(folder, capsys, name, kept):
+    arguments = ["stream", "--simulate", *configured(folder, SMALL), "--rows", "99"]
+    assert main([*arguments, "-o", "all.csv"]) == 0
+    capsys.readouterr()
+    with disk_full_at(2000):
+        assert main([*arguments, "-o", name]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    rows = (folder / kept).read_bytes()
+    assert kept in line and sorted(os.listdir()) == ["all.csv", "config.json", kept]
+    assert len(rows) > 1500 and rows.endswith(b"\n")
+    assert (folder / "all.csv").read_bytes().startswith(rows)
+
+
+@pytest.mark.parametrize("name", ["again.csv", "again.parquet"])
+def test_a_replay_that_is_ended_or_fills_the_disk_leaves_nothing(folder, monkeypatch, name):
+    assert main(["stream", "--simulate", "--rows", "40", *FILES]) == 0
+    with disk_full_at(2000):
+        assert main(["replay", "raw.csv", "-o", name]) == 1
+    monkeypatch.setattr(RowsWriter, "write", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit, match="143"):
+        main(["replay", "raw.csv", "-o", name])
+    assert sorted(os.listdir()) == ["raw.csv", "rows.csv"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["-o r.xlsx", "-o " + "x" * 300, "-o old.parquet", "-o no/r.csv", "--rate 100", "--label ''"],
+)
+def test_a_refused_command_keeps_the_baseline_and_the_old_recording(folder, capsys, output):
+    rig = Rig({**SMALL, "policy": "learn", "learn_s": 0.2}, noise())
+    events_for(Board(rig), 1)
+    (folder / "old.parquet.csv").write_text("mine")
+    arguments = ["--relearn", "--record", "old.parquet.csv", "--force", *shlex.split(output)]
+    with served(answers(rig), folder / "port") as port:
+        assert main(["stream", "--port", port, "--rows", "1", *arguments]) == 1
+    assert rig.store.load() and not rig.app.sampler.learning
+    assert (folder / "old.parquet.csv").read_text() == "mine"
+    assert len(capsys.readouterr().err.splitlines()) == 1
 
 
 def test_a_recording_goes_on_through_damage_an_overrun_and_replugging(folder, launch):

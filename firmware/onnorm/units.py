@@ -31,6 +31,14 @@ def scales(pipeline: "Pipeline", physical: bool = True) -> "list[tuple[float, in
     return found
 
 
+def column_units(pipeline: "Pipeline") -> "list[str]":
+    """Each column's unit under the physical `scales`, such as "g" or "g^2"; "" if it has none."""
+    return [
+        unit(channel) + ("^%d" % power if power != 1 else "") if channel else ""
+        for _, power, channel in pipeline.formats()
+    ]
+
+
 def value(word: "Any", scale: float, power: int) -> "Any":
     """The real value of a row's word, or of a NumPy array of them."""
     return word * scale if power == 1 else (word * scale) ** power

@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
 
 from onnorm import __version__
 
+from .console import signals
 from .errors import UserError
 
 COMMANDS = {
@@ -40,10 +42,18 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _leave(number: int, _: object) -> NoReturn:
+    """Unwind as Ctrl-C does, so that no partial file stays. No later signal cuts that short."""
+    for ending in signals.ENDING:
+        signal.signal(ending, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
 def main(argv: list[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        return args.run(args) or 0
+        with signals.handled(_leave, signals.ENDING):
+            return args.run(args) or 0
     except BrokenPipeError:
         # The reader has what it wanted. Keep the flush at exit from failing again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

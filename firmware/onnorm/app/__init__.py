@@ -1,23 +1,30 @@
-"""The board's application. `main` streams to a host; `Rows` serves a program on the board."""
-
-from .. import load
+"""The board's application. `main` runs it alone; `Rows` runs it for a program on the board."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from .rows import Rows as Rows
 
 
 def main() -> None:
-    """Stream the rows of the flashed config until Ctrl-C."""
-    streamer = load("app.streamer", "open_streamer")()
+    """Run the flashed settings until Ctrl-C."""
+    from ..sensor import default_clock
+    from .application import Application
+    from .ports import open_port
+
+    app = Application(None, open_port(default_clock()))
     try:
         while True:
-            streamer.step()
+            app.step()
+            app.sleep()
     finally:
-        streamer.close()
+        app.close()
 
 
-def __getattr__(name: str) -> "Any":
-    if name != "Rows":
-        raise AttributeError(name)
-    return load("app.rows", name)
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name != "Rows":
+            raise AttributeError(name)
+        from .rows import Rows
+
+        return Rows

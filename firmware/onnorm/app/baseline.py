@@ -1,21 +1,21 @@
 """Keeps a learned baseline through a power cut.
 
-The record is a tag with its version, a length, a CRC-32 and JSON. It is only ever written in
-place of no usable baseline, and one that is cut short fails its CRC and reads as none. So a
-power cut leaves the old state or the new one, whatever the medium does in between.
+The record is a tag with its version, the length of the JSON, its checksum, and the JSON. One that
+is cut short fails its checksum and reads as none, and a file takes its name only once it is whole.
 """
 
 import json
+import os
 import struct
 import sys
-from binascii import crc32
+
+from ..envelope import checksum, unseal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _TAG = b"onb1"
-_HEADER = "<4sII"
 
 
 class Store:
@@ -26,19 +26,15 @@ class Store:
 
     def load(self) -> "dict[str, Any] | None":
         data = self.medium.read()
-        if len(data) < 12:
-            return None
-        tag, size, checksum = struct.unpack_from(_HEADER, data)
-        body = bytes(data[12 : 12 + min(size, len(data))])
-        if tag != _TAG or not body or crc32(body) != checksum:
-            return None
-        return json.loads(body)
+        size = min(int.from_bytes(data[4:8], "little"), len(data))
+        body = unseal(bytes(data[12 : 12 + size] + data[8:12]))
+        return json.loads(body) if body and data[:4] == _TAG else None
 
     def save(self, constants: "Any", fingerprint: str) -> str:
         """Store the baseline, and return what to tell the user."""
         body = json.dumps({"fingerprint": fingerprint, "constants": constants}).encode()
         try:
-            self.medium.write(struct.pack(_HEADER, _TAG, len(body), crc32(body)) + body)
+            self.medium.write(_TAG + struct.pack("<I", len(body)) + checksum(body) + body)
         except OSError as error:
             return "the baseline is learned, but a power cut will lose it: %s" % error
         return "the baseline is learned and stored"
@@ -60,8 +56,9 @@ class File:
             return b""
 
     def write(self, data: bytes) -> None:
-        with open(self.path, "wb") as file:
+        with open(self.path + ".new", "wb") as file:
             file.write(data)
+        os.rename(self.path + ".new", self.path)
 
 
 class Memory:

@@ -1,84 +1,93 @@
 """The wire format's constants, and the buffer in which packets wait. See docs/protocol.md.
 
 A packet is little-endian 32-bit words, then any other bytes, then their CRC-32; all in SLIP
-framing (RFC 1055). The CRC is kept in two halves, since a board allocates integers of 31 bits.
+framing (RFC 1055).
 """
 
 from array import array
 from binascii import crc32
 
-from .._viper import micropython, ptr8, ptr16, ptr32
+from .._viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    Region = tuple[Any, int]
+
 VERSION = 1
-INFO, DATA, GAP, STATUS, ERROR = 1, 2, 3, 4, 5
+INFO, DATA, GAP, STATUS, ERROR, STATE = 1, 2, 3, 4, 5, 6
 PREFIX = b"#onnorm "  # of a command; a REPL takes the line for a comment
 HELLO, RECORD, LEARN, PING, BYE = b"hrlpb"
 
+_END = const(0xC0)
+_ESC = const(0xDB)
+_ESC_END = const(0xDC)
+_ESC_ESC = const(0xDD)
+_USB_PACKET = const(64)
+_SPARE = const(66)  # bytes past the limit: half an escape, an END, and padding
 
-def octets(words: "Any") -> "Any":
-    """An array as the kernels read it: viper casts by itself, other runtimes need a view."""
-    view = memoryview(words)
-    return view.cast("B") if hasattr(view, "cast") else words
+# A CRC is two 16-bit halves, since a board allocates integers of more than 30 bits.
+_LOW = const(0)
+_HIGH = const(1)
+_UPPER_NIBBLE = const(16)  # places in the table: a byte's lower nibble comes first,
+_HIGH_HALVES = const(32)  # and the low halves of all 32 terms before the high ones
+
+
+def region(buffer: "Any") -> "Region":
+    """A buffer as the kernels read it, with its size in bytes: machine code checks neither."""
+    view = memoryview(buffer)
+    if hasattr(view, "cast"):
+        view = view.cast("B")
+        return view, len(view)
+    return buffer, len(bytes(view))  # viper casts by itself
 
 
 @micropython.viper
-def _put(out: ptr8, state: ptr32, table: ptr16, source: ptr8, count: int, last: int) -> int:
-    """Append `count` bytes, escaped; if `last`, the CRC and the closing END too.
+def _update_crc(crc: ptr16, source: ptr8, table: ptr16, count: int):
+    """crc = zlib.crc32(source[:count], crc).
 
-    table: what a byte's low and high nibble add to the CRC, as 32 low halves and 32 high ones.
-    state: where to write, the limit, and the CRC's low and high half. Nothing is written more
-    than two bytes past the limit; returns 0 if that was reached.
+    With r = ~crc, a byte makes r = r >> 8 ^ T[(r ^ byte) & 255]. T is linear, so it is the XOR of
+    one term for each nibble.
     """
-    at = state[0]
-    limit = state[1]
-    low = state[2]
-    high = state[3]
-    index = 0
-    end = count + 4 * last
-    while index < end and at < limit:
-        if index < count:
-            byte = source[index]
-            first = (low ^ byte) & 15
-            second = (low ^ byte) >> 4 & 15 | 16
-            low = table[first] ^ table[second] ^ (low >> 8) ^ ((high & 255) << 8)
-            high = table[first + 32] ^ table[second + 32] ^ (high >> 8)
-        else:
-            byte = (low & 255) ^ 255
-            low = (low >> 8) | ((high & 255) << 8)
-            high = high >> 8
-        if byte == 0xC0 or byte == 0xDB:
-            out[at] = 0xDB
-            at += 1
-            byte = 0xDC + (byte & 1)
-        out[at] = byte
-        at += 1
-        index += 1
-    if last and at < limit:
-        out[at] = 0xC0
-        at += 1
-    if last:
-        low = 0xFFFF
-        high = 0xFFFF
-    state[0] = at
-    index = 2
-    state[index] = low
-    state[index + 1] = high
-    return 1 if at < limit else 0
+    low = crc[_LOW] ^ 0xFFFF
+    high = crc[_HIGH] ^ 0xFFFF
+    for at in range(count):
+        index = (low ^ source[at]) & 255
+        lower = index & 15
+        upper = _UPPER_NIBBLE + (index >> 4)
+        low = ((low >> 8) | ((high & 255) << 8)) ^ table[lower] ^ table[upper]
+        high = (high >> 8) ^ table[_HIGH_HALVES + lower] ^ table[_HIGH_HALVES + upper]
+    crc[_LOW] = low ^ 0xFFFF
+    crc[_HIGH] = high ^ 0xFFFF
 
 
 @micropython.viper
-def _pad(out: ptr8, state: ptr32, mask: int) -> int:
-    """Append END bytes up to a multiple of `mask` + 1, and return the new length."""
-    at = state[0]
-    while at & mask:
-        out[at] = 0xC0
-        at += 1
-    state[0] = at
-    return at
+def _escape(out: ptr8, source: ptr8, count: int, length: int, limit: int) -> int:
+    """Append source[:count] to out[:length] with SLIP's escapes, and return the new length.
+
+    It stops once that is `limit` or one more.
+    """
+    for at in range(count):
+        if length >= limit:
+            break
+        byte = source[at]
+        if byte == _END or byte == _ESC:
+            out[length] = _ESC
+            length += 1
+            byte = _ESC_END if byte == _END else _ESC_ESC
+        out[length] = byte
+        length += 1
+    return length
+
+
+@micropython.viper
+def _pad(out: ptr8, length: int) -> int:
+    """Append ENDs up to a whole number of USB packets, and return the new length."""
+    padded = (length + _USB_PACKET - 1) // _USB_PACKET * _USB_PACKET
+    for at in range(length, padded):
+        out[at] = _END
+    return padded
 
 
 class Outbox:
@@ -88,50 +97,68 @@ class Outbox:
     """
 
     def __init__(self, port: "Any") -> None:
-        self.port = port
+        self._port = port
         terms = [crc32(bytes([n << by])) ^ crc32(b"\0") for by in (0, 4) for n in range(16)]
         self._table = array("H", [term >> by & 0xFFFF for by in (0, 16) for term in terms])
+        self._crc = array("H", (0, 0))
+        self._crc_bytes = region(self._crc)[0]
         self._buffer = bytearray(0)
-        self._state = array("i", (0, 0, 0xFFFF, 0xFFFF))
-        self._sent = self._whole = 0  # how far the port has taken, and whole packets reach
+        # Places in the buffer: the port has taken it to `sent`, whole packets reach to `whole`,
+        # the open one to `length`, and none may reach `limit`.
+        self._sent = self._whole = self._length = self._limit = 0
         self.reserve(512)
 
     def reserve(self, size: int) -> None:
         """Make room for at least `size` bytes."""
-        if size > self._state[1]:
-            larger = bytearray(size + 66)  # the kernel's overshoot, and padding
-            larger[: self._whole] = self._buffer[: self._whole]
-            self._buffer, self._state[1] = larger, size
+        if size > self._limit:
+            larger = bytearray(size + _SPARE)
+            larger[: len(self._buffer)] = self._buffer
+            self._buffer, self._limit = larger, size
 
-    def put(self, source: "Any", count: int, last: int) -> None:
-        """Add bytes to the open packet; `last` closes it."""
-        state = self._state
-        if not state[0]:  # part the packet from whatever else the port has carried
-            self._buffer[0] = 0xC0
-            state[0] = 1
-        fits = _put(self._buffer, state, self._table, source, count, last)
-        if last:
-            self._whole = state[0] = state[0] if fits else self._whole
+    def begin(self) -> None:
+        """Open a packet with an END, which parts it from whatever else the port has carried."""
+        self._crc[_LOW] = self._crc[_HIGH] = 0
+        self._length = self._whole
+        if self._whole < self._limit:
+            self._buffer[self._whole] = _END
+            self._length += 1
 
-    def abandon(self) -> None:
-        """Drop the open packet, which an exception has cut short."""
-        self._state[0] = self._whole
-        self._state[2] = self._state[3] = 0xFFFF
+    def put(self, source: "Region", count: "int | None" = None) -> None:
+        """Add a `region`, or its first `count` bytes, to the open packet."""
+        buffer, size = source
+        if count is None:
+            count = size
+        elif not 0 <= count <= size:
+            raise ValueError("count is %d; the buffer holds %d bytes" % (count, size))
+        if count:
+            _update_crc(self._crc, buffer, self._table, count)
+            self._length = _escape(self._buffer, buffer, count, self._length, self._limit)
+
+    def end(self) -> None:
+        """Close the open packet with its CRC."""
+        length = _escape(self._buffer, self._crc_bytes, 4, self._length, self._limit)
+        if length < self._limit:
+            self._buffer[length] = _END
+            self._whole = length + 1
 
     def put_text(self, text: bytes) -> bool:
         """Add bytes outside any packet. Returns whether there was room for them all."""
         end = self._whole + len(text)
-        if end >= self._state[1]:
+        if end >= self._limit:
             return False
         self._buffer[self._whole : end] = text
-        self._whole = self._state[0] = end
+        self._whole = end
         return True
 
-    def flush(self, pad: bool = True) -> None:
-        """Hand the port as much as it takes without holding up the sampling."""
-        if self._whole:
-            if pad and self.port.grain > 1:
-                self._whole = _pad(self._buffer, self._state, self.port.grain - 1)
-            self._sent = self.port.send(self._buffer, self._sent, self._whole)
-            if self._sent == self._whole:
-                self._sent = self._whole = self._state[0] = 0
+    def flush(self, pad: bool = True) -> int:
+        """Hand the port what it takes without holding up the sampling. Returns what is left."""
+        whole = self._whole
+        if not whole:
+            return 0
+        if pad and self._port.grain > 1:
+            whole = _pad(self._buffer, whole)
+        sent = self._port.send(self._buffer, self._sent, whole)
+        if sent == whole:
+            sent = whole = 0
+        self._sent, self._whole = sent, whole
+        return whole - sent

@@ -1,12 +1,11 @@
 """The serial link on each runtime. A host that does not read must not stop the sampling.
 
 A port has `send(buffer, start, end)`, which returns within a period how far it got;
-`receive()`, a byte or -1; and `grain`, the multiple of bytes in which it likes to be written.
+`receive()`, a byte or -1; and `grain`, the multiple of bytes in which it is written: 1 or 64.
 """
 
 import sys
 
-from .. import load
 from .._viper import const
 from .sampler import PERIOD_MS
 
@@ -70,5 +69,7 @@ class Console:
 
 def open_port(clock: "Any") -> "Any":
     if sys.implementation.name == "circuitpython":
-        return load("app.circuitpython", "open_port")(clock)
+        from . import circuitpython
+
+        return circuitpython.open_port(clock)
     return Console(clock)

@@ -1,54 +1,157 @@
-"""Rows for a program on the board, by callback or under asyncio, with no serial link."""
+"""The application under a program on the board, which takes its rows by callback or asyncio."""
 
-from .sampler import Sampler, read_settings
+import sys
+
+from ..pipeline import Pipeline
+from ..sensor import SensorError, default_clock
+from ..units import scales
+from .application import Application
+from .outputs import FAULT, MENDED
+from .ports import open_port
+from .row import Row, Status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_ON_A_BOARD = sys.platform not in ("linux", "darwin", "win32")
 
-class Rows(Sampler):
-    """The flashed config's rows. Each is a view of `pipeline.width` words, which is used again.
 
-    `fingerprint` is the one that a model was trained on: another raises ValueError.
-    `settings` takes the place of /onnorm.json; `parts` are those of a Sampler.
+def _print_fault(text: str) -> None:
+    print("onnorm:", text or "the sensor is read again")
+
+
+class _Current:
+    """Stands for the running pipeline, so that a program may keep it through a restart."""
+
+    def __init__(self, rows: "Rows") -> None:
+        self._rows = rows
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self._rows.current(), name)
+
+
+class Rows(Application):
+    """The flashed config's rows. The flashed outputs run too, and the stream once a host asks.
+
+    `fingerprint` is the one that a model was trained on: another raises ValueError, as bad
+    settings do. A missing sensor does not: it is told to `on_fault`, and looked for every second.
+    Without `stream`, the serial port's input is left to the program. `settings` takes the place of
+    /onnorm.json; `parts` are a `port`, and those of a Sampler.
     """
 
     def __init__(
-        self, fingerprint: "str | None" = None, settings: "Any" = None, **parts: "Any"
+        self,
+        fingerprint: "str | None" = None,
+        settings: "Any" = None,
+        stream: bool = _ON_A_BOARD,
+        **parts: "Any",
     ) -> None:
-        super().__init__(settings or read_settings(), fingerprint, **parts)
-        words, width = memoryview(self.pipeline.rows), self.pipeline.width
-        self._rows = [words[at : at + width] for at in range(0, len(words), width)]
+        port = parts.pop("port", None) or (stream and open_port(default_clock()))
+        super().__init__(settings, port, fingerprint=fingerprint, **parts)
+        if port:
+            self.stream.keep_quiet()
+        self.pipeline: Any = _Current(self)
+        self.status = Status(self)
+        self.on_fault: Callable[[str], object] = _print_fault
+        self._news: list[tuple[str, str]] = []
+        self._idle: Pipeline | None = None
+        self._rows: list[Row] = []
         self._next = self._made = 0
+        try:
+            self._start()
+        except SensorError as error:
+            self.current()  # the config and its fingerprint can be checked without a sensor
+            self._fail(error)
+        except BaseException:
+            self.close()
+            raise
+
+    def current(self) -> Pipeline:
+        """The running pipeline; while there is none, an idle one at the config's nominal rate."""
+        if self.sampler:
+            return self.sampler.pipeline
+        if not self._idle:
+            self._idle = Pipeline(self.settings["config"], 1, None, self._parts["fingerprint"])
+        return self._idle
+
+    @property
+    def sensor(self) -> "Any":
+        """The sensor's driver, or None while it cannot be started."""
+        return self.sampler and self.sampler.sensor
+
+    @property
+    def learning(self) -> bool:
+        """Whether a baseline is being learned."""
+        return bool(self.sampler and self.sampler.learning)
+
+    @property
+    def note(self) -> str:
+        """What became of the stored baseline."""
+        return self.sampler.note if self.sampler else ""
+
+    @note.setter
+    def note(self, text: str) -> None:
+        if self.sampler:
+            self.sampler.note = text
+
+    def relearn(self) -> None:
+        """Forget the baseline, in storage too, and learn another."""
+        self._running().relearn()
+
+    def to_word(self, name: str, real: float) -> int:
+        """The integer that stands for a column's real value, to compare `row.word(name)` with."""
+        pipeline = self.current()
+        scale, power = scales(pipeline)[pipeline.columns.index(name)]
+        return round(real ** (1 / power) / scale)
+
+    def step(self) -> int:
+        rows = Application.step(self)  # super() would allocate
+        while self._news:  # out here, so that a callback's exception is the program's
+            event, text = self._news.pop(0)
+            if event == FAULT or event == MENDED:
+                self.on_fault(text if event == FAULT else "")
+        return rows
+
+    def tell(self, event: str, text: str) -> None:
+        super().tell(event, text)
+        self._news.append((event, text))
 
     def run(
         self,
-        on_row: "Callable[[memoryview], object]",
+        on_row: "Callable[[Row], object]",
         on_gap: "Callable[[int], object] | None" = None,
+        on_fault: "Callable[[str], object] | None" = None,
     ) -> None:
-        """Call `on_row(row)` for each row and `on_gap(frames)` for each loss, until one raises."""
+        """Call `on_row(row)` for each row and `on_gap(frames)` for each loss, until one raises.
+
+        `on_fault(line)` hears why rows have stopped, and "" when they go on. By default it prints.
+        """
+        self.on_fault = on_fault or self.on_fault
         try:
             while True:
                 rows = self.step()
-                if on_gap and self.sensor.lost:
-                    on_gap(self.sensor.lost)
+                if on_gap and self.sampler and self.sampler.sensor.lost:
+                    on_gap(self.sampler.sensor.lost)
                 for index in range(rows):
                     on_row(self._rows[index])
-                self.clock.sleep_ms(self.due_ms())
+                self.sleep()
         except KeyboardInterrupt:
             self.close()  # or the watchdog would reset the board under mpremote
             raise
+        finally:
+            for output in self.outputs:
+                output.stop()
 
     def __aiter__(self) -> "Rows":
         return self
 
-    async def __anext__(self) -> memoryview:
+    async def __anext__(self) -> Row:
         import asyncio
 
         while self._next == self._made:
-            await asyncio.sleep(self.due_ms() / 1000)
+            await asyncio.sleep(self._pause_ms() / 1000)
             self._next, self._made = 0, self.step()
         self._next += 1
         return self._rows[self._next - 1]
@@ -58,3 +161,17 @@ class Rows(Sampler):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _running(self) -> "Any":
+        if not self.sampler:
+            raise SensorError(self.failure)
+        return self.sampler
+
+    def _start(self) -> None:
+        self._idle, self._rows = None, []
+        super()._start()
+        pipeline = self.sampler.pipeline
+        named = enumerate(zip(pipeline.columns, scales(pipeline)))
+        columns = {name: (index, scale, power) for index, (name, (scale, power)) in named}
+        words, width = memoryview(pipeline.rows), pipeline.width
+        self._rows = [Row(words[at : at + width], columns) for at in range(0, len(words), width)]

@@ -1,9 +1,9 @@
 """The sensor, the pipeline and the stored baseline, with no link to a host."""
 
-import json
+import sys
 from array import array
 
-from .. import borrow, load
+from .. import unload
 from ..pipeline import Pipeline
 from ..sensor import open_sensor
 
@@ -11,20 +11,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-SETTINGS = "/onnorm.json"
 PERIOD_MS = 20  # between two reads of the sensor
 
 
-def read_settings(path: str = SETTINGS) -> "dict[str, Any]":
-    """What `onnorm flash` wrote. On a board without it, name the way to get it."""
+def _resolve(config: "Any") -> "dict[str, Any]":
+    kept = "onnorm.config.settings" in sys.modules
+    from ..config import settings
+
     try:
-        with open(path) as file:
-            settings = json.load(file)
-        if settings["format"] == 1:
-            return settings
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    raise ValueError(path + " is missing, damaged or from a later release; run `onnorm flash`")
+        return settings.resolve(config)
+    finally:
+        if not kept:
+            unload(settings)
 
 
 class Sampler:
@@ -43,10 +41,12 @@ class Sampler:
         store: "Any" = None,
     ) -> None:
         self.settings = settings
-        config = settings["config"] = borrow("config.settings", "resolve", settings["config"])
+        config = settings["config"] = _resolve(settings["config"])
         block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
         self.frames = array("h", bytearray(2 * block * len(config["channels"])))
-        self.count = 0  # frames of the last step
+        self.count = self.made = 0  # frames and rows of the last step
+        self.gap_frame = 0  # the first frame of the last gap
+        self.changes = 0  # times that learning has begun or ended
         self.note = ""  # what became of the stored baseline
         self.store: Any = None
         self._learned: Any = None  # kept, since writing it out takes milliseconds a column
@@ -71,8 +71,10 @@ class Sampler:
         self._began = self.clock.ticks_ms()
 
     def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
+        from ..config.fingerprint import fingerprint
+
         stored = self.store.load()
-        if stored and stored["fingerprint"] == load("config.fingerprint", "fingerprint")(config):
+        if stored and stored["fingerprint"] == fingerprint(config):
             return dict(config, constants=stored["constants"])
         if stored:
             self.note = "the stored baseline is from another config, and is not used"
@@ -98,11 +100,13 @@ class Sampler:
             self.watchdog.feed()
         self.count = count = sensor.read(self.frames)
         if sensor.lost:
+            self.gap_frame = pipeline.frame
             pipeline.gap(sensor.lost)
-        rows = pipeline.feed(self.frames, count) if count else 0
+        self.made = rows = pipeline.feed(self.frames, count) if count else 0
         if self.learning and not pipeline.status[1]:
             self.learning, self._learned = False, pipeline.baseline()
             self.note = self.store.save(self._learned, pipeline.fingerprint)
+            self.changes += 1
         return rows
 
     def due_ms(self) -> int:
@@ -116,6 +120,15 @@ class Sampler:
         self.pipeline.relearn()
         self.store.clear()
         self.learning, self.note = True, ""
+        self.changes += 1
+
+    def rewind(self) -> None:
+        """Go back to frame 0 and an empty window. Learning goes on, and alarms stand."""
+        pipeline = self.pipeline
+        if pipeline.watched:
+            pipeline.gap(-pipeline.frame & 0x3FFFFFFF)
+        else:
+            pipeline.reset()
 
     def close(self) -> None:
         """Stop the watchdog and the sensor."""

@@ -34,23 +34,22 @@ _PROBE = """
 import gc, time
 gc.collect()
 before = gc.mem_alloc()
-from onnorm.app.streamer import open_streamer
-streamer = open_streamer()
-while not streamer.words[2]:
-    streamer.step()
+from onnorm.app.application import Application
+from onnorm.app.ports import open_port
+app = Application(None, open_port(time))
+while not (app.sampler and app.sampler.count):
+    app.sleep()
+    app.step()
 started = time.ticks_ms()
 gc.collect()
 ram = gc.mem_alloc() - before
-sleep, delay, previous, rows = streamer._sleep, 0, 0, 0
-def before_sleep():
-    global delay, rows
-    if streamer.words[3] != rows:
-        rows, delay = streamer.words[3], max(delay, time.ticks_diff(time.ticks_us(), previous))
-    sleep()
-streamer._sleep = before_sleep
+delay = rows = 0
+previous = time.ticks_us()
 while rows < 12:
+    app.sleep()
     began = time.ticks_us()
-    streamer.step()
+    if app.step():
+        rows, delay = rows + 1, max(delay, time.ticks_diff(time.ticks_us(), previous))
     previous = began
 print("\\nmeasured", started, ram, delay)
 """

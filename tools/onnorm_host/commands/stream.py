@@ -1,15 +1,16 @@
 """`onnorm stream`: a board's rows, live, to the terminal or to files."""
 
+import os
 import signal
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from os.path import realpath
 from typing import TYPE_CHECKING
 
 from .. import config, outputs
+from ..console import signals
 from ..console.notices import tell
 from ..errors import UserError
 
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     config.add_config_argument(parser)
     parser.add_argument("--rows", type=int, metavar="N", help="stop after N rows")
     parser.add_argument("-o", "--output", metavar="ROWS.csv", help="write the rows to a file")
-    parser.add_argument("--record", metavar="RAW.csv", help="start afresh and keep the raw frames")
+    parser.add_argument("--record", metavar="RAW.csv", help="keep the raw frames too")
     parser.add_argument(
         "--label",
         action="extend",
@@ -92,17 +93,29 @@ def run(args: Namespace) -> None:
 
 
 def _check(args: Namespace) -> None:
+    """Refuse all that can be known without the board, before it or any file is touched."""
+    from ..offline import rows
+    from ..recording.options import FileOptions
+
     if args.rows is not None and args.rows < 1:
         raise UserError(f"--rows is {args.rows}; give 1 or more, or leave it out")
     if args.timeout is not None and not args.timeout > 0:
         raise UserError(f"--timeout is {args.timeout:g}; give a time above 0 seconds")
     if args.label and not args.record:
         raise UserError("--label names the frames of a recording; add --record RAW.csv")
-    inputs = [path for path in (args.simulate, args.gyro, args.config) if path]
-    for path in (args.record, args.output):
-        outputs.check(path, args.force, inputs)
-    if args.record and args.output and realpath(args.record) == realpath(args.output):
-        raise UserError(f"-o and --record both name {args.record}; give each its own file")
+    if args.label and not all(name.strip() for name in args.label):
+        raise UserError("a --label is empty; give each a name")
+    if not args.simulate and FileOptions.from_args(args) != FileOptions():
+        raise UserError("the options for reading a file need one to play; add --simulate FILE")
+    if args.record and rows.is_parquet(args.record):
+        raise UserError("a recording is CSV; end the name after --record with .csv")
+    inputs = [args.simulate, args.gyro, args.config]
+    outputs.check(args.record, args.force, inputs)
+    rows.check(args.output, args.force, inputs)
+    if args.record and args.output:
+        taken = map(os.path.realpath, (args.output, rows.journal(args.output)))
+        if os.path.realpath(args.record) in taken:
+            raise UserError(f"-o and --record both write {args.record}; give each its own file")
 
 
 def _connect(args: Namespace, watching: bool) -> "Board":
@@ -122,17 +135,20 @@ def _connect(args: Namespace, watching: bool) -> "Board":
 
 @contextmanager
 def _between_packets() -> Iterator[Callable[[], bool]]:
-    """Hold back Ctrl-C and SIGTERM, so that both files end at one frame. A second gets in."""
+    """Hold back the signals that end a command, so that both files end whole and at one frame.
+
+    A second Ctrl-C gets in.
+    """
     caught: list[int] = []
+    terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
 
     def note(number: int, _: object) -> None:
-        if caught:
+        if caught and number == signal.SIGINT:
             raise KeyboardInterrupt
         caught.append(number)
+        for descriptor in terminals:
+            if not os.isatty(descriptor):  # it has been closed, and a write to it would fail
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with signals.handled(note, (signal.SIGINT, *signals.ENDING)):
         yield lambda: bool(caught)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 
 SATURATED = "a derived signal saturates at 16 bits; consider a wider range"
 
@@ -15,7 +16,8 @@ def printable(text: str) -> str:
 
 
 def tell(text: str) -> None:
-    print(f"onnorm: {printable(text)}", file=sys.stderr)
+    with suppress(OSError):  # a closed terminal must not end the work
+        print(f"onnorm: {printable(text)}", file=sys.stderr)
 
 
 def alarm_text(name: str, kind: int, frame: int) -> str:

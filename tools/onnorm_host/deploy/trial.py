@@ -4,7 +4,7 @@ import gc
 import json
 from array import array
 
-from onnorm.sensor import SensorError, default_clock, open_sensor
+from onnorm.sensor import SensorError, open_sensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,28 +54,19 @@ def pace(pipeline: "Any", frames: "array[int]", block: int, clock: "Any") -> "di
 
 def start(text: str) -> "dict[str, Any]":
     """Start the application with these settings, as at power-on, and stop it again."""
-    from onnorm.app.sampler import Sampler
-    from onnorm.app.streamer import Streamer
+    from onnorm.app.application import TOO_LARGE, Application
 
     settings = json.loads(text)
     settings["watchdog_s"] = 0
     result: dict[str, Any] = {}
-
-    def open_sampler() -> Sampler:
-        try:
-            return Sampler(settings)
-        except MemoryError:
-            raise
-        except Exception as error:
-            result["error"] = str(error)
-            raise
-
-    streamer = Streamer(open_sampler, NoLink(), default_clock())
-    streamer.step()
-    if sampler := streamer.sampler:
+    app = Application(settings, NoLink())
+    app.step()
+    if app.failure not in ("", TOO_LARGE):
+        result["error"] = app.failure
+    if sampler := app.sampler:
         gc.collect()
         result["free"] = gc.mem_free()  # type: ignore[attr-defined]
         result.update(rate=sampler.sensor.rate_text, fingerprint=sampler.pipeline.fingerprint)
         result.update(pace(sampler.pipeline, sampler.frames, sampler.sensor.block, sampler.clock))
-    streamer.close()
+    app.close()
     return result

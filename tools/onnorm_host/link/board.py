@@ -84,8 +84,6 @@ class Board:
                 f"a recording needs {needed:,.0f} bytes a second, and the board's link carries "
                 f"{limit:,}; flash a config with rate_hz {rate:.0f}, or fewer channels"
             )
-        if ours["policy"] == "learn" and not (relearn or ours.get("constants")):
-            self.tell("the board was still learning; the recording starts that again")
 
     def _attach(self, session: Session) -> None:
         self.session = session

@@ -65,6 +65,8 @@ class Capture:
             if self.rows:
                 self.rows.restart()
         self._started = True
+        if self.raw and start.state:
+            self.raw.state(start.pipeline, start.state)
 
     def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []

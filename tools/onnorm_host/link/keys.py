@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 HELP = "1-9 pick, space next, Enter type a new one"
 _FUNCTION_KEY = re.compile(r"\x1b[\[O][0-9;]*[@-~]")  # F5 sends digits, which would pick labels
@@ -63,4 +63,5 @@ def keyboard() -> Iterator[Callable[[], str]]:
     try:
         yield pressed
     finally:
-        termios.tcsetattr(stdin, termios.TCSADRAIN, saved)
+        with suppress(termios.error):  # the terminal has been closed
+            termios.tcsetattr(stdin, termios.TCSADRAIN, saved)

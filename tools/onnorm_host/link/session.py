@@ -2,7 +2,7 @@
 
 Rows are delivered only under a description (INFO) of the same run. Each packet says how many
 frames and rows came before it, so whatever goes missing is counted exactly. A recording cannot
-go on over missing frames, for its replay would differ: the board is asked to start afresh.
+go on over missing frames, for its replay would differ: the board is asked to begin another run.
 """
 
 import json
@@ -24,12 +24,14 @@ from .status import Status
 from .wire import Packet, Splitter, command
 
 WRAP = 1 << 30
+_NO_ROOM = 0xFFFFFFFF  # as the size of the state
 
 
 class Start(NamedTuple):
     """The board's pipeline is a new one, or has started again at frame 0."""
 
     pipeline: Pipeline
+    state: bytes = b""  # in a recording: what it had learned by then, and its standing alarms
 
 
 class Data(NamedTuple):
@@ -70,11 +72,13 @@ class Session:
         self.token: int | None = None  # of the request that is still to be answered
         self._requests = random.randrange(26)
         self._boot = -1
+        self._state = b""  # the pieces of it that have come in answer to the request
+        self._printed: list[str] = []  # by a program on the board, since the last packet
         self._last = Packet(0, 0, -1, 0, 0, 0, 0, 0, 0, 0, b"")  # its counters include itself
 
     def request(self) -> bytes:
         """The command that asks to attach. Only the answer to the latest one counts."""
-        self.urgent = False
+        self.urgent, self._state = False, b""
         self._requests += 1
         self.token = ord("A") + self._requests % 26
         letter = packets.LEARN if self.relearn else packets.RECORD if self.record else packets.HELLO
@@ -91,6 +95,9 @@ class Session:
             if packet is None:
                 damaged += self.attached
                 continue
+            if isinstance(packet, str):
+                self._printed += packet.splitlines() if self.attached else ()
+                continue
             self.heard += 1
             try:
                 events.extend(self._take(packet))
@@ -103,18 +110,22 @@ class Session:
         return events
 
     def _take(self, packet: Packet) -> Iterator[Event]:
+        printed, self._printed = self._printed, []
         if packet.kind == packets.ERROR:
             yield from self._failed(packet)
             return
         if packet.run != self._last.run or not 0 < self._since(packet, "sequence") < WRAP // 2:
             self.detach()
         if not self.attached:
-            if packet.kind == packets.INFO and packet.a == self.token:
+            if (packet.kind, packet.a, packet.b) == (packets.STATE, self.token, len(self._state)):
+                self._state += packet.body
+            elif packet.kind == packets.INFO and packet.a == self.token:
                 self.token = None  # were the link to repeat this answer, old rows would follow
                 yield from self._attach(packet)
             elif packet.kind == packets.INFO and not packet.a:  # the board has just started
                 self.urgent = True
             return
+        yield from (f"the board prints: {line}" for line in printed if line)
         if self.record and (self._since(packet, "frames") or self._since(packet, "lost")):
             self.detach()
             return
@@ -197,6 +208,16 @@ class Session:
             if self.record:
                 self.urgent = True
                 return
+        if packet.c == _NO_ROOM:
+            raise UserError(
+                "the board's RAM has no room to send what it has learned, which a recording needs; "
+                "flash a config with a shorter window"
+            )
+        if packet.c != len(self._state):  # the link has lost a piece
+            self.urgent = True
+            return
+        if self._state:
+            pipeline.restore(self._state)
         same_boot = packet.b == self._boot and self._since(packet, "sequence") < WRAP // 2
         same_run = same_boot and packet.run == self._last.run
         if same_boot:
@@ -207,10 +228,10 @@ class Session:
             yield "the board has restarted: the frames in between are lost"
         if not same_run:
             if same_boot:
-                yield "the pipeline starts afresh at frame 0"
+                yield "the frames count from 0 again"
             self.status.alarms = {}
             self.pipeline = pipeline
-            yield Start(pipeline)
+            yield Start(pipeline, self._state)
         self._last, self._boot, self._failure = packet, packet.b, ""
         self.attached, self.urgent = True, False
         yield from self._note(info)

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from onnorm.app.application import Application
 from onnorm.app.baseline import Memory, Store
-from onnorm.app.sampler import Sampler
-from onnorm.app.streamer import Streamer
 
 from .. import config as configs
 from ..deploy.budget import chip_setup
@@ -60,16 +59,15 @@ class SimulatedBoard:
         self.power_on()
 
     def power_on(self) -> None:
-        self.streamer = Streamer(self._open_sampler, self.cable, self.clock)
-
-    def _open_sampler(self) -> Sampler:
-        return Sampler(self.settings, None, self.bus, self.clock, self.store)
+        parts = {"bus": self.bus, "clock": self.clock, "store": self.store}
+        self.app = Application(self.settings, self.cable, **parts)
 
     def now(self) -> float:
         return self.clock.ns / 1e9
 
     def read(self) -> bytes:
-        self.streamer.step()
+        self.app.step()
+        self.app.sleep()
         if self.paced:
             self._epoch = self._epoch or time.monotonic() - self.now()
             time.sleep(min(0.1, max(0, self._epoch + self.now() - time.monotonic())))
@@ -81,7 +79,7 @@ class SimulatedBoard:
         self.cable.down += data
 
     def close(self) -> None:
-        self.streamer.close()
+        self.app.close()
 
 
 def simulate(path: str, config: Any, options: FileOptions, paced: bool) -> SimulatedBoard:

@@ -13,6 +13,7 @@ from ..errors import check_version
 _HEAD = struct.Struct("<BBH7I")
 _LONGEST = 1 << 20  # no board has the RAM for a longer packet
 _PRINTED = re.compile(rb"#b64 ((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?)\r*\n")
+_TEXT = re.compile(rb"[^\x00-\x06]*\n")  # a header always has such a byte
 
 
 class Packet(NamedTuple):
@@ -30,12 +31,12 @@ class Packet(NamedTuple):
 
 
 class Splitter:
-    """Finds the packets in a stream. None stands for bytes that are not a sound packet."""
+    """Finds the packets in a stream, and printed text between them. None stands for all else."""
 
     def __init__(self) -> None:
         self.pending = b""  # since the last END: a packet's start, or a REPL's text
 
-    def feed(self, data: bytes) -> list[Packet | None]:
+    def feed(self, data: bytes) -> list[Packet | str | None]:
         data = _PRINTED.sub(lambda line: base64.b64decode(line[1]), self.pending + data)
         *pieces, self.pending = data.split(b"\xc0")
         if len(self.pending) > _LONGEST:
@@ -44,10 +45,10 @@ class Splitter:
         return [_parse(piece) for piece in pieces if piece]
 
 
-def _parse(piece: bytes) -> Packet | None:
+def _parse(piece: bytes) -> Packet | str | None:
     data = unseal(piece.replace(b"\xdb\xdc", b"\xc0").replace(b"\xdb\xdd", b"\xdb"))
     if len(data) < _HEAD.size:
-        return None
+        return piece.decode(errors="replace") if _TEXT.fullmatch(piece) else None
     check_version("the board's stream", data[0], VERSION)
     return Packet._make((*_HEAD.unpack_from(data), data[_HEAD.size :]))
 
@@ -59,7 +60,7 @@ def command(letter: int, token: int = ord("-")) -> bytes:
 
 def link_load(width: int, hop: int, rate_hz: float, channels: int = 0) -> float:
     """The bytes a second that a stream needs; with `channels`, when it carries raw frames too."""
-    overhead = _HEAD.size + 6
+    overhead = _HEAD.size + 6  # the CRC, and an END at each side
     packets = min(50, rate_hz if channels else rate_hz / hop)
     payload = rate_hz * (4 * width / hop + 2 * channels)
     return 1.01 * (payload + packets * overhead + 2 * (overhead + 64))  # escapes; status

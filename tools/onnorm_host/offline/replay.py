@@ -8,7 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import config as configs
-from ..recording.events import Gap, Item, Label, Relearn, Restart
+from ..errors import UserError
+from ..recording.events import Gap, Item, Label, Relearn, Restart, State
+from ..recording.raw import owner
 from .decoder import WRAP
 from .runner import Runner
 
@@ -46,6 +48,7 @@ def steps(recording: Frames, start: Start | None = None) -> Iterator[Step]:
     start = start or partial(Runner, work=recording.length)
     runner = start(recording.settings, recording.rate_hz)
     frame, label, restarted = 0, "", True
+    standing: Alarms = []  # since before the recording
     for item in recording:
         pipeline = runner.pipeline
         match item:
@@ -57,6 +60,13 @@ def steps(recording: Frames, start: Start | None = None) -> Iterator[Step]:
             case Relearn():
                 if pipeline.config["policy"] == "learn":
                     pipeline.relearn()
+            case State(saved, whose, where):
+                if whose == owner(pipeline):  # under another config, the frames alone count
+                    try:
+                        pipeline.restore(saved)
+                    except ValueError as error:
+                        raise UserError(f"{where}: {error}, or delete that line") from error
+                    standing = _standing(pipeline)
             case Restart(settings, rate_hz):
                 runner = start(settings, rate_hz)
                 frame, restarted = 0, True
@@ -65,8 +75,13 @@ def steps(recording: Frames, start: Start | None = None) -> Iterator[Step]:
                     end = frame + len(counts)
                     alarms = [(name, kind, end - (end - at) % WRAP) for name, kind, at in changed]
                     alarms.sort(key=lambda alarm: alarm[2])
-                    yield Step(pipeline, frame, counts, words, label, alarms, restarted)
-                    frame, restarted = end, False
+                    yield Step(pipeline, frame, counts, words, label, standing + alarms, restarted)
+                    frame, restarted, standing = end, False, []
+
+
+def _standing(pipeline: Any) -> Alarms:
+    alarms = zip(pipeline.watched, pipeline.alarms[::2], pipeline.alarms[1::2], strict=True)
+    return [alarm for alarm in alarms if alarm[1]]
 
 
 def _fed(runner: Runner, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Alarms]]:

@@ -3,7 +3,8 @@
 import os
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +73,31 @@ class RowsTable:
         return pl.Series([text or None for text in texts], dtype=pl.String).gather(which)
 
 
+def check(path: outputs.StrPath | None, force: bool, inputs: Iterable[Any] = ()) -> None:
+    """Refuse a name that a live RowsWriter would, before any work is done."""
+    if path:
+        inputs = list(inputs)
+        outputs.check(path, force, inputs)
+        outputs.check(journal(path), force, inputs)
+
+
+def is_parquet(path: outputs.StrPath | None) -> bool:
+    """Whether a table of this name is Parquet, and not CSV. Other formats are refused."""
+    suffix = Path(path or "").suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise UserError(f"cannot write {suffix} files; end the name with .csv or .parquet")
+    return suffix == ".parquet"
+
+
+def journal(path: outputs.StrPath) -> str:
+    """The CSV file in which live rows grow. Parquet can be read only once it is whole."""
+    return os.fspath(path) + ".csv" * is_parquet(path)
+
+
 class RowsWriter(RowsTable):
     """Writes Parquet if `path` ends in .parquet, else CSV; without a path, to standard output.
 
-    A `live` CSV file grows with each write. Any other appears when it is whole.
+    `live` rows reach their `journal` with each write. Any other file appears when it is whole.
     """
 
     def __init__(
@@ -88,25 +110,29 @@ class RowsWriter(RowsTable):
         live: bool = True,
     ) -> None:
         super().__init__(pipeline, files, labels)
-        suffix = Path(path or "").suffix.lower()
-        if suffix in _OTHER_FORMATS:
-            raise UserError(f"cannot write rows as {suffix}; end the name with .csv or .parquet")
-        self._parquet = suffix == ".parquet"
-        self._live = live
-        self._parts: list[Path] = []
+        self._path, self._force, self._live = path or "", force, live
+        self._parquet = is_parquet(path)
+        self._parts: list[Path] = []  # polars cannot append to Parquet, but it can join parts
+        self._folder: Path | None = None
+        self._originals: dict[str, str] = {}  # of the labels that CSV has made inert
+        self._out: Any = sys.stdout.buffer
         with ExitStack() as stack:
-            opener: Any = outputs.create if live else outputs.replacing
-            self._out = stack.enter_context(opener(path, force)) if path else sys.stdout.buffer
-            if path and self._parquet:
+            if path and live:
+                check(path, force)
+                self._out = stack.enter_context(closing(outputs.GrowingFile(journal(path), force)))
+            elif path and self._parquet:
+                outputs.check(path, force)
                 # Beside the output, since the usual temporary folder may be held in memory.
                 folder = tempfile.TemporaryDirectory(prefix=".onnorm-", dir=Path(path).parent)
                 self._folder = Path(stack.enter_context(folder))
+            elif path:
+                self._out = stack.enter_context(outputs.replacing(path, force))
             self._emit(header=True)
             self._stack = stack.pop_all()
 
     def write(self, words: Any) -> None:
         super().write(words)
-        if self._words >= BATCH or (self._live and not self._parquet):
+        if self._words >= BATCH or self._live:
             self._emit()
 
     def restart(self, file: str | None = None) -> None:
@@ -114,11 +140,13 @@ class RowsWriter(RowsTable):
         super().restart(file)
 
     def close(self) -> None:
+        parquet, self._parquet = self._parquet, False
         with self._stack:
             self._emit()
-            parts, self._parts = self._parts, []
-            if parts:  # polars cannot append to Parquet, but it can stream parts into one file
-                pl.scan_parquet(parts, glob=False).sink_parquet(self._out)
+            if parquet and self._folder:
+                self._sink(pl.scan_parquet(self._parts, glob=False))
+        if parquet and self._live:
+            self._convert(journal(self._path))
 
     def __enter__(self) -> "RowsWriter":
         return self
@@ -133,15 +161,45 @@ class RowsWriter(RowsTable):
         if not (header or self._pending):
             return
         table = self.take()
-        if self._parquet:
+        self._schema = table.schema
+        if self._folder:
             self._parts.append(self._folder / f"{len(self._parts)}.parquet")
-            table.write_parquet(self._parts[-1], compression="lz4")
+            with _as_os_errors(), open(self._parts[-1], "wb") as part:
+                table.write_parquet(part, compression="lz4")
         else:
             self._out.write(table.write_csv(include_header=header).encode())
-            self._out.flush()
+            if not self._path:
+                self._out.flush()
+
+    def _convert(self, source: str) -> None:
+        table = pl.scan_csv(source, schema=self._schema, glob=False)
+        try:
+            self._sink(table.with_columns(pl.col(pl.String).replace(self._originals)))
+        except OSError as error:
+            raise UserError(
+                f"cannot write {self._path}: {error}; its rows so far are in {source}"
+            ) from error
+        os.unlink(source)
+
+    def _sink(self, table: pl.LazyFrame) -> None:
+        with _as_os_errors(), outputs.replacing(self._path, self._force) as file:
+            table.sink_parquet(file)
 
     def _texts(self, texts: Any, which: np.ndarray) -> Any:
-        return super()._texts(texts if self._parquet else map(_inert, texts), which)
+        if self._folder:
+            return super()._texts(texts, which)
+        inert = [_inert(text) for text in texts]
+        self._originals.update(zip(inert, texts, strict=True))
+        return super()._texts(inert, which)
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Polars reports a full disk in exceptions of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error).splitlines()[0]) from error
 
 
 def _inert(text: str) -> str:

@@ -34,5 +34,14 @@ class Restart:
     rate_hz: float | None
 
 
-Event = Gap | Label | Relearn | Restart
+@dataclass(frozen=True)
+class State:
+    """What the board had learned when its frames began, and its standing alarms."""
+
+    saved: bytes  # for Pipeline.restore
+    owner: str  # `raw.owner` of the pipeline that saved it
+    where: str = ""
+
+
+Event = Gap | Label | Relearn | Restart | State
 Item = np.ndarray | Event

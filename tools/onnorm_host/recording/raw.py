@@ -1,19 +1,22 @@
 """RAW.csv: a CSV of counts, whose other facts stand in notes of the form `# key: JSON`."""
 
+import base64
 import json
-import os
 import re
-import time
+import zlib
 from typing import Any
 
 import numpy as np
 
+from onnorm.envelope import unseal
+
 from .. import config, outputs
 from ..errors import UserError, check_version
-from .events import Event, Gap, Label, Relearn, Restart
+from .events import Event, Gap, Label, Relearn, Restart, State
 
 VERSION = 1
-_NOTE = re.compile(r"#\s*(onnorm_recording|pipeline|gap|label|relearn)\s*(?::(.*))?", re.S)
+_MOST_STATE = 1 << 24  # bytes; more than any board has
+_NOTE = re.compile(r"#\s*(onnorm_recording|pipeline|gap|label|relearn|state)\s*(?::(.*))?", re.S)
 
 
 class RawWriter:
@@ -22,9 +25,7 @@ class RawWriter:
     def __init__(
         self, path: outputs.StrPath, pipeline: Any, force: bool = False, label: str | None = None
     ) -> None:
-        self._file = outputs.create(path, force)
-        self._on_disk = os.path.isfile(path)
-        self._synced = time.monotonic()
+        self._file = outputs.GrowingFile(path, force)
         self._width = len(pipeline.config["channels"])
         self._put(f"# onnorm_recording: {VERSION}\n")
         self.restart(pipeline)
@@ -62,10 +63,13 @@ class RawWriter:
         self._put(f"# pipeline: {json.dumps(facts)}\n")
         self.frame: int = 0  # the index of the next frame
 
+    def state(self, pipeline: Any, saved: bytes) -> None:
+        """`pipeline` goes on from this state."""
+        text = base64.b64encode(zlib.compress(saved)).decode()
+        self._put(f'# state: "{owner(pipeline)} {text}"\n')
+
     def close(self) -> None:
-        if not self._file.closed:
-            with self._file:
-                self._sync()
+        self._file.close()
 
     def __enter__(self) -> "RawWriter":
         return self
@@ -75,14 +79,12 @@ class RawWriter:
 
     def _put(self, text: str) -> None:
         self._file.write(text.encode())
-        self._file.flush()
-        if time.monotonic() - self._synced >= 0.5:
-            self._sync()
 
-    def _sync(self) -> None:
-        if self._on_disk:
-            os.fsync(self._file.fileno())
-        self._synced = time.monotonic()
+
+def owner(pipeline: Any) -> str:
+    """What a state note belongs to. Unlike a fingerprint, it covers limits, baseline and rate."""
+    facts = json.dumps([pipeline.config, float(pipeline.rate_hz)], sort_keys=True)
+    return f"{zlib.crc32(facts.encode()):08x}"
 
 
 def key_of(note: str) -> str | None:
@@ -107,6 +109,11 @@ def read_note(note: str, where: str, tell: Any) -> Event | None:
                 return Label(text)
             case "relearn", None:
                 return Relearn()
+            case "state", str(text):
+                whose, packed = text.split()
+                saved = zlib.decompressobj().decompress(base64.b64decode(packed), _MOST_STATE)
+                if unseal(saved):
+                    return State(saved, whose, where)
             case "pipeline", {
                 "fingerprint": str(recorded),
                 "true_rate_hz": int(rate) | float(rate),
@@ -119,6 +126,6 @@ def read_note(note: str, where: str, tell: Any) -> Event | None:
                         f"{now}, so rows may differ from the board's"
                     )
                 return Restart(settings, rate)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, zlib.error):
         pass
     raise UserError(f"{where}: the {match[1]} note is damaged; mend or delete that line")

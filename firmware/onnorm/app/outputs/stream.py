@@ -1,0 +1,237 @@
+"""Packets to a host, and its commands. See docs/protocol.md."""
+
+import json
+import os
+from array import array
+
+from ..._viper import const
+from ...units import column_units, scales
+from ..packets import (
+    BYE,
+    DATA,
+    ERROR,
+    GAP,
+    HELLO,
+    INFO,
+    LEARN,
+    PING,
+    PREFIX,
+    RECORD,
+    STATUS,
+    VERSION,
+    Outbox,
+    region,
+)
+from . import Output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..application import Application
+    from ..sampler import Sampler
+
+_MASK = const(0x3FFFFFFF)
+_STATUS_MS = const(500)
+_ERROR_MS = const(1000)
+_MOST_COLUMNS = const(512)  # in INFO, which is held in RAM twice
+
+# The header's words. The counters are totals before the packet, so a host can tell what it missed.
+_KIND = const(0)
+_SEQUENCE = const(1)
+_FRAMES = const(2)
+_ROWS = const(3)
+_LOST = const(4)
+_A = const(5)
+_B = const(6)
+_C = const(7)
+_HEADER_BYTES = const(32)
+
+
+def advance(counter: int, step: int) -> int:
+    """The sum modulo 2**30, by way of no integer that a board would allocate."""
+    return (counter - _MASK - 1 + step) & _MASK
+
+
+class Stream(Output):
+    """`talking` says whether packets are sent: always, or after `keep_quiet` only to a host."""
+
+    def __init__(self, app: "Application", port: "Any") -> None:
+        self._app, self._port, self._clock = app, port, app.clock
+        self.outbox = Outbox(port)
+        self.header = array("i", bytearray(_HEADER_BYTES))
+        self._header = region(self.header)
+        self.talking = True
+        self._quiet = self._host = self._raw = False
+        self._matched = self._command = 0
+        self._boot = self._run = int.from_bytes(os.urandom(3), "little")
+        self._reported = self._clock.ticks_ms()  # when the last status or error went
+        self._slept_ms = self._idle = self._alarms = self._changes = 0
+        self._failure = ""
+        self.stop()
+
+    def keep_quiet(self) -> None:
+        """Leave the port to text, except while a host asks for packets."""
+        self._quiet, self.talking = True, self._host
+
+    def start(self, sampler: "Sampler") -> None:
+        self._raw, self._failure = False, ""
+        self._boot = self._run = advance(self._run, 1)
+        self._reported, self._slept_ms = self._clock.ticks_ms(), self._app.slept_ms
+        self._describe(sampler)
+        self._greet(sampler, 0)
+
+    def step(self, sampler: "Any") -> None:
+        waited = self._clock.ticks_diff(self._clock.ticks_ms(), self._reported)
+        if sampler:
+            if sampler.changes != self._changes:
+                self._follow(sampler)
+            self._send(sampler)
+            if waited >= _STATUS_MS:
+                slept_ms, self._slept_ms = self._slept_ms, self._app.slept_ms
+                self._idle = 1000 * (self._slept_ms - slept_ms & 0xFFFF) // waited
+                self._reported = self._clock.ticks_ms()
+            if waited >= _STATUS_MS or sampler.pipeline.status[0] != self._alarms:
+                self._report(sampler)
+        elif waited >= _ERROR_MS or self._failure != self._app.failure:
+            self._reported = self._clock.ticks_ms()
+            self._complain(0)
+        for _ in range(64):
+            byte = self._port.receive()
+            if byte < 0:
+                break
+            self._hear(sampler, byte)
+        self.outbox.flush(self.talking)
+
+    def stop(self) -> None:
+        self._rows: Any = None  # so that a failed pipeline's RAM is free for the next
+        self._frames: Any = None
+        self._counters: Any = ()
+        self._changes = -1
+
+    def begin(self, kind: int, a: int = 0, b: int = 0, c: int = 0) -> None:
+        """Open a packet in the outbox, with its header."""
+        header = self.header
+        header[_KIND] = VERSION | kind << 8 | (self._run & 0x3FFF) << 16
+        header[_SEQUENCE] = advance(header[_SEQUENCE], 1)
+        header[_A] = a
+        header[_B] = b
+        header[_C] = c
+        self.outbox.begin()
+        self.outbox.put(self._header)
+
+    def send_bytes(self, kind: int, a: int, b: int, c: int, body: bytes) -> None:
+        """Add a whole packet. This allocates."""
+        self.begin(kind, a, b, c)
+        self.outbox.put(region(body))
+        self.outbox.end()
+
+    def _send(self, sampler: "Sampler") -> None:
+        header, outbox, pipeline = self.header, self.outbox, sampler.pipeline
+        rows, count, lost = sampler.made, sampler.count, sampler.sensor.lost
+        if lost:
+            if self.talking:
+                self.begin(GAP, sampler.gap_frame, lost, sampler.sensor.cause)
+                outbox.end()
+            header[_LOST] = advance(header[_LOST], lost)
+        raw = count if self._raw else 0
+        if (rows or raw) and self.talking:
+            self.begin(DATA, rows, raw, pipeline.frame)
+            outbox.put(self._rows, 4 * rows * pipeline.width)
+            outbox.put(self._frames, 2 * raw * len(sampler.sensor.clipped))
+            outbox.end()
+        header[_FRAMES] = advance(header[_FRAMES], count)
+        if rows:
+            header[_ROWS] = advance(header[_ROWS], rows)
+
+    def _follow(self, sampler: "Sampler") -> None:
+        """The baseline has changed. If a program did that, a recording's replay would differ."""
+        if self._raw and sampler.learning:
+            self._raw, self._run = False, advance(self._run, 1)
+        self._describe(sampler)
+        self._greet(sampler, 0)
+
+    def _describe(self, sampler: "Sampler") -> None:
+        """Prepare all that a host is sent, so that answering it allocates nothing."""
+        pipeline, sensor, board = sampler.pipeline, sampler.sensor, sampler.settings["board"]
+        self._changes = sampler.changes
+        self._rows, self._frames = region(pipeline.rows), region(sampler.frames)
+        counters = pipeline.status, sensor.counts, sensor.clipped, pipeline.alarms
+        self._counters = [region(words) for words in counters]
+        self._info: Any = None
+        info = {
+            "config": sampler.config(),
+            "rate_hz": sensor.rate_text,
+            "fingerprint": pipeline.fingerprint,
+            "columns": None,
+            "chip": sensor.chip,
+            "board": board.get("name"),
+            "link_bytes_per_s": board.get("link_bytes_per_s"),
+            "note": sampler.note,
+        }
+        if pipeline.width <= _MOST_COLUMNS:
+            columns = zip(pipeline.columns, scales(pipeline), column_units(pipeline))
+            info["columns"] = [(name, scale, power, unit) for name, (scale, power), unit in columns]
+        self._info = region(json.dumps(info, separators=(",", ":")).encode())
+        step = self._rows[1] + self._frames[1]
+        self.outbox.reserve(512 + self._info[1] + self._counters[-1][1] + 2 * step)
+
+    def _greet(self, sampler: "Sampler", token: int, state_bytes: int = 0) -> None:
+        if self.talking:
+            self.begin(INFO, token, self._boot, state_bytes)
+            self.outbox.put(self._info)
+            self.outbox.end()
+            self._report(sampler)
+
+    def _report(self, sampler: "Sampler") -> None:
+        pipeline = sampler.pipeline
+        self._alarms = pipeline.status[0]
+        if self.talking:
+            self.begin(STATUS, pipeline.frame, self._idle, 1 if sampler.sensor.online else 0)
+            for counters in self._counters:
+                self.outbox.put(counters)
+            self.outbox.end()
+
+    def _complain(self, token: int) -> None:
+        app = self._app
+        self._failure = app.failure
+        if self.talking:
+            self.send_bytes(ERROR, token, int(app.had_run), 0, app.failure.encode() + b"\r\n")
+
+    def _hear(self, sampler: "Any", byte: int) -> None:
+        """Find commands in what the host sends: the prefix, a letter and a token."""
+        if byte == PREFIX[0]:
+            self._matched = 1
+        elif self._matched < len(PREFIX):
+            self._matched = self._matched + 1 if byte == PREFIX[self._matched] else 0
+        elif self._matched == len(PREFIX):
+            self._matched, self._command = self._matched + 1, byte
+        else:
+            self._matched = 0
+            self.obey(sampler, self._command, byte)
+
+    def obey(self, sampler: "Any", command: int, token: int) -> None:
+        """Carry out a host's command."""
+        self._host = command != BYE
+        self.talking = self._host or not self._quiet
+        if command == BYE:
+            self._raw = False
+        elif not sampler:
+            self._complain(token)
+        elif command == PING:
+            self._report(sampler)
+        elif command == HELLO:
+            self._raw = False
+            self._greet(sampler, token)
+        elif command == LEARN or command == RECORD:
+            if command == LEARN and sampler.store:
+                sampler.relearn()
+                self._describe(sampler)
+            sampler.rewind()
+            self._raw, self._run = command == RECORD, advance(self._run, 1)
+            state_bytes = 0
+            if self._raw and sampler.pipeline.watched:
+                from .snapshot import send_state
+
+                state_bytes = send_state(self, sampler, token)
+            self._greet(sampler, token, state_bytes)
