@@ -198,8 +198,8 @@ for word in range(1, 5):
     stream.header[word] = 2**30 - 5
 done, seen = StopIteration(), [0]
 def on_row(row):
-    row.frame, row.ready, row.word("az_max"), row[3], rows.status.to_learn, rows.pipeline.frame
-    rows.status.clipped("az"), rows.status.online
+    row.frame + row.ready + row.word("az_max") % 9 + row[3] % 9
+    rows.pipeline.frame % 9 + rows.status.to_learn + rows.status.clipped("az") + rows.status.online
     seen[0] += 1
     if seen[0] == 100:
         time.sleep_ms(400)

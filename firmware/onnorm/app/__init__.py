@@ -2,6 +2,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .rows import Rows as Rows
 
 
@@ -20,11 +22,9 @@ def main() -> None:
         app.close()
 
 
-if not TYPE_CHECKING:
+def __getattr__(name: str) -> "Any":
+    if name != "Rows":
+        raise AttributeError(name)
+    from .rows import Rows
 
-    def __getattr__(name):
-        if name != "Rows":
-            raise AttributeError(name)
-        from .rows import Rows
-
-        return Rows
+    return Rows
