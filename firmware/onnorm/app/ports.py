@@ -36,6 +36,8 @@ class Console:
         self._writable: Any = select.poll()
         self._readable.register(sys.stdin, select.POLLIN)
         self._writable.register(sys.stdout, select.POLLOUT)
+        self._readable.ipoll(0)  # only the first call of each allocates
+        self._writable.ipoll(0)
         self._byte = bytearray(1)
         self._rest = 0
 
