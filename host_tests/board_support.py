@@ -1,18 +1,24 @@
 """A board for `flash` and `doctor` to talk to, without the emulator's minutes."""
 
 import json
+from functools import cache
 from pathlib import PurePosixPath
 from types import SimpleNamespace
 
 from onnorm import Pipeline
 from onnorm.sensor import open_sensor
 from onnorm_host.cli import main
-from onnorm_host.deploy import ports, target, trial
-from onnorm_host.deploy.disks import FOLDER, Disk
+from onnorm_host.deploy import agreement, ports, selftest, target, trial
+from onnorm_host.deploy.disks import FOLDER, Disk, mark
 from onnorm_host.sim import Bus, Chip, Clock
 
 PACKAGE = ("__init__", "pipeline", "app/__init__", "app/application")
 PICO = "Raspberry Pi Pico with RP2040"
+CIRCUITPYTHON = {"runtime": "circuitpython", "version": (10, 0, 0), "usb": True, "uid": "E6"}
+MINE = {name: f"my {name}".encode() for name in ("main.py", "boot.py", "code.py", "data.csv")}
+
+
+self_test = cache(selftest.self_test)
 
 
 def at_rest(index, out, chip):
@@ -51,15 +57,22 @@ class MemoryDisk(Disk):
     def entries(self, folder="", deep=False):
         top = PurePosixPath(folder)
         return {
-            path: (FOLDER, 0) if data is None else self.mark(path) if deep else (0, 0)
-            for path, data in self.files.items()
+            path: self.mark(path) if deep else None
+            for path in self.files
             if top in PurePosixPath(path).parents[: None if deep else 1]
         }
+
+    def mark(self, path):
+        if path in self.files:
+            return FOLDER if self.files[path] is None else mark(self.files[path])
+
+    def confirm(self):
+        pass
 
     def read(self, path):
         return self.files[path]
 
-    def rename(self, old, new):
+    def _rename(self, old, new):
         assert self.files.get(str(PurePosixPath(new).parent)) is None
         if new in self.files:
             self.remove(new)
@@ -67,7 +80,7 @@ class MemoryDisk(Disk):
         for path in [old, *self.entries(old, deep=True)]:
             self.files[new + path[len(old) :]] = self.files.pop(path)
 
-    def remove(self, path, folder=False):
+    def _remove(self, path, folder):
         assert folder == (self.files[path] is None) and not self.entries(path)
         self._step()
         del self.files[path]
@@ -93,15 +106,18 @@ class StandIn:
     `sensors` maps an SDA pin and an address to a chip's model. `arch` counts as MicroPython does.
     """
 
-    port = "/dev/board"
+    port, idle, patience = "/dev/board", True, 10
 
     def __init__(self, monkeypatch, machine=PICO, arch=4, files=(), sensors=None, **identity):
         self.facts = {"runtime": "micropython", "version": (1, 25, 0), "machine": machine}
-        self.facts |= {"mpy": 6 | 3 << 8 | arch << 10, **identity}
+        self.facts |= {"mpy": 6 | 3 << 8 | arch << 10, "storage": 1_441_792, **identity}
         self.disk = MemoryDisk(files)
         self.sensors = {(4, 0x6A): "lsm6dsox"} if sensors is None else sensors
-        self.built = self.left = None
+        self.built = self.compiler = self.left = None
+        self.motion = at_rest
         self.defined = {"identity": lambda: self.facts, "probe": trial.probe, "start": self.start}
+        self.defined["self_test"] = lambda text, frames, _: self_test(text, frames)
+        monkeypatch.setattr(agreement, "self_test", self_test)
         usb = SimpleNamespace(device=self.port, vid=0x2E8A, serial_number="1", location="1-1:1.0")
         monkeypatch.setattr(ports, "comports", lambda: [usb])
         monkeypatch.setattr(ports, "_MOUNTS", ())
@@ -110,8 +126,8 @@ class StandIn:
         monkeypatch.setattr(target, "build", self.build)
         monkeypatch.setattr(trial, "open_sensor", self.open_sensor)
 
-    def build(self, arch):
-        self.built = arch
+    def build(self, arch, compiler=None):
+        self.built, self.compiler = arch, compiler
         suffix = ".mpy" if arch else ".py"
         return {f"lib/onnorm/{name}{suffix}": f"new {name}".encode() for name in PACKAGE}
 
@@ -119,7 +135,7 @@ class StandIn:
         clock, chips = Clock(), []
         for (sda, address), model in sorted(self.sensors.items()):
             if sda == board["sda"] and board["address"] in (None, address):
-                chips.append(Chip(clock, at_rest, model, address))
+                chips.append(Chip(clock, self.motion, model, address))
         chip = chips[0] if chips else Chip(clock, address=0)
         return open_sensor(board, config, block, Bus(chip), clock)
 
@@ -136,7 +152,7 @@ class StandIn:
         }
 
     def value(self, expression, timeout=None):
-        return eval(expression, self.defined)
+        return 0 if "mem_free" in expression else eval(expression, self.defined)
 
     def leave(self, hard):
         self.left = "hard" if hard else "soft"
@@ -147,7 +163,7 @@ class StandIn:
     def __exit__(self, *_):
         self.disk = MemoryDisk(self.disk.files)
 
-    run = soft_reset = lambda *_: None
+    run = soft_reset = lend = lambda *_: None
 
     @property
     def settings(self):

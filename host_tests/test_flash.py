@@ -1,22 +1,23 @@
 """What `onnorm flash` finds, refuses and keeps. test_main_job.py runs it on real firmware."""
 
-import itertools
 import json
 import os
+from array import array
+from math import cos, pi, sin
 from types import SimpleNamespace
 
 import pytest
 
-from board_support import PACKAGE, PICO, Cut, MemoryDisk, StandIn, command, refusal
+from board_support import CIRCUITPYTHON, MINE, PICO, StandIn, command, refusal, self_test
+from onnorm import Pipeline
+from onnorm.config.presets import PRESETS
 from onnorm.config.settings import resolve
-from onnorm_host.deploy import budget, files, ports, target
-from onnorm_host.deploy.disks import DriveDisk
-from onnorm_host.deploy.repl import BoardError, Repl
+from onnorm_host.deploy import agreement, budget, files, library, ports, target
+from onnorm_host.deploy.repl import BoardError, Lost, Repl
 from onnorm_host.errors import UserError
+from onnorm_host.link.wire import link_load
 
 ESP32 = {"machine": "Generic ESP32 module with ESP32", "arch": 10}
-CIRCUITPYTHON = {"runtime": "circuitpython", "version": (10, 0, 0), "usb": True, "uid": "E6"}
-MINE = {name: f"my {name}".encode() for name in ("main.py", "boot.py", "code.py", "data.csv")}
 
 
 @pytest.fixture
@@ -72,11 +73,44 @@ def test_the_sensor_is_found(monkeypatch, capsys, model, address):
     assert f"{model.upper()} at 0x{address:X}" in command(capsys, "flash")[1]
 
 
-def test_gravity_gives_away_an_unnamed_dso32(monkeypatch, capsys):
-    board = StandIn(monkeypatch, sensors={(4, 0x6A): "lsm6dso32"})
-    assert "--chip lsm6dso32" in refusal(capsys, "flash")
-    assert command(capsys, "flash", "--chip", "LSM6DSO32")[0] == 0
+def felt(*waves, turns_hz=0):
+    """Gravity, turning about x, and sines of (g, Hz) along z."""
+
+    def motion(index, out, chip):
+        at = 2 * pi * index / 416
+        z = cos(turns_hz * at) + sum(g * sin(hz * at) for g, hz in waves)
+        out[:] = [
+            round(g * 32787 / chip.accel_range_g) for g in (0, sin(turns_hz * at), z, 0, 0, 0)
+        ]
+
+    return motion
+
+
+@pytest.mark.parametrize("model", ["lsm6dsox", "lsm6dso32"])
+@pytest.mark.parametrize("waves", [[], [(0.1, 50)], [(0.1, 2)], [(2, 49), (1, 120)]])
+def test_mean_gravity_tells_the_twins_apart(monkeypatch, capsys, model, waves):
+    board = StandIn(monkeypatch, sensors={(4, 0x6A): model})
+    board.motion = felt(*waves)
+    assert f" {model.upper()} at" in command(capsys, "flash")[1]
+    assert (board.settings["board"]["chip"] or "lsm6dsox") == model
+
+
+@pytest.mark.parametrize("model", ["lsm6dsox", "lsm6dso32"])
+@pytest.mark.parametrize("turns_hz", [0.65, 3])  # the first halves the mean
+def test_a_turning_twin_is_asked_for_once(monkeypatch, capsys, model, turns_hz):
+    board = StandIn(monkeypatch, sensors={(4, 0x6A): model})
+    board.motion = felt(turns_hz=turns_hz)
+    assert "lsm6dsox, lsm6dso32; give --chip" in refusal(capsys, "flash")
+    assert not board.disk.files
+    for options in (["--chip", model.upper()], []):
+        assert f" {model.upper()} at" in command(capsys, "flash", *options)[1]
+
+
+def test_a_swapped_twin_is_noticed_unless_the_user_insists(monkeypatch, capsys):
+    board = StandIn(monkeypatch)
+    assert "flash --chip lsm6dsox" in command(capsys, "flash", "--chip", "lsm6dso32")[2]
     assert board.settings["board"]["chip"] == "lsm6dso32"
+    assert "LSM6DSOX at" in command(capsys, "flash")[1]
 
 
 def test_a_choice_is_left_to_the_user(monkeypatch, capsys):
@@ -108,6 +142,14 @@ def test_ports(monkeypatch):
         ports.find_port()
 
 
+def test_ports_as_windows_and_macos_name_them(monkeypatch):
+    plug(monkeypatch, ("COM3", 0x239A, "E6", "1-2.4:x.2"), ("COM7", 0x239A, "E6", None))
+    assert (ports.find_port(), ports.find_port(data=True)) == ("COM7", "COM3")
+    plug(monkeypatch, *((f"/dev/cu.usbmodem110{n}", 0x239A, "E6", "1-1") for n in (3, 1)))
+    monkeypatch.setattr(os.path, "exists", lambda path: path.startswith("/dev/"))
+    assert ports.find_port("/dev/tty.usbmodem1101", data=True) == "/dev/cu.usbmodem1103"
+
+
 @pytest.mark.parametrize("name", ["flash", "doctor"])
 def test_a_missing_port(monkeypatch, capsys, tmp_path, name):
     plug(monkeypatch)
@@ -120,7 +162,7 @@ def test_a_missing_port(monkeypatch, capsys, tmp_path, name):
 def test_a_missing_sensor_leaves_the_program_alone(monkeypatch, capsys):
     board = StandIn(monkeypatch, files=MINE, sensors={})
     assert "no sensor answers" in (line := refusal(capsys, "flash")) and "SDA to GPIO 4" in line
-    assert MINE.items() <= board.disk.files.items() and board.left
+    assert board.disk.files == MINE and board.left
 
 
 def test_a_blank_board_gets_the_steps_to_its_firmware(monkeypatch, capsys, tmp_path):
@@ -178,8 +220,8 @@ def test_a_users_own_description(monkeypatch, capsys, tmp_path):
         ({}, {"rate_hz": 150}, "104, 208", {"rate_hz": 208}),
         ({}, {"window": 4096}, "a window of 2048 would fit", {"window": 2048}),
         ({}, {"rate_hz": 833, "hop": 4, "features": ["p50"]}, "to 416, or", {"rate_hz": 416}),
-        (ESP32, {"rate_hz": 833, "hop": 2}, "11,520; set hop to 8 or more", {"hop": 8}),
-        (ESP32, {"rate_hz": 833, "hop": 2}, "set rate_hz to 208", {"rate_hz": 208}),
+        (ESP32, {"rate_hz": 833, "hop": 2}, "11,520; set hop to 11 or more", {"hop": 11}),
+        (ESP32, {"rate_hz": 833, "hop": 2}, "set rate_hz to 104", {"rate_hz": 104}),
     ],
 )
 def test_what_does_not_fit_is_refused_with_what_would(
@@ -187,7 +229,7 @@ def test_what_does_not_fit_is_refused_with_what_would(
 ):
     board = StandIn(monkeypatch, **facts, sensors={(4, 106): "lsm6dsox", (19, 106): "lsm6dsox"})
     assert words in refusal(capsys, "flash", *config(**asked))
-    assert "main.py" not in board.disk.files
+    assert not board.disk.files
     assert command(capsys, "flash", *config(**asked | mended))[0] == 0
 
 
@@ -208,105 +250,105 @@ def test_the_package_alone_needs_no_sensor_and_no_description(monkeypatch, capsy
     board = StandIn(monkeypatch, "Widget", files=MINE, sensors={})
     assert command(capsys, "flash", "--package-only")[0] == 0
     held = {path: data for path, data in board.disk.files.items() if data}
-    assert held == MINE | board.build("armv6m")
+    assert held.pop(library.RECEIPT) and held == MINE | board.build("armv6m")
 
 
 def test_a_bare_memory_error_is_recognised():
     assert BoardError("Traceback:\nMemoryError: \n", "").kind == "MemoryError"
 
 
-def test_no_stale_file_shadows_the_package(monkeypatch, capsys):
-    stale = ("lib/onnorm/pipeline.py", "lib/onnorm/__init__.py", "lib/onnorm/gone/old.mpy")
-    shadows = {"onnorm/__init__.py": b"copied by hand", "onnorm.py": b"an experiment"}
-    board = StandIn(monkeypatch, files={**dict.fromkeys(stale, b"old"), **shadows})
-    command(capsys, "flash")
-    held = {path for path, data in board.disk.files.items() if data is not None}
-    assert held == {f"lib/onnorm/{name}.mpy" for name in PACKAGE} | {
-        *("onnorm.saved1/__init__.py", "onnorm.py.saved1", "onnorm.json", "main.py")
-    }
+def test_a_uart_is_not_filled(monkeypatch, capsys, config):
+    StandIn(monkeypatch, **ESP32, sensors={(19, 106): "lsm6dsox"})
+    assert 0.9 < link_load(20, 8, 833 * 1.02) / 11520 < 1  # where an ESP32 loses rows
+    assert "set hop to" in refusal(capsys, "flash", *config(rate_hz=833, hop=8))
+
+
+def test_a_plain_flash_keeps_config_options_and_baseline(monkeypatch, capsys, tmp_path):
+    board = StandIn(monkeypatch, "Widget", sensors={(6, 106): "lsm6ds33", (6, 107): "lsm6ds33"})
+    (tmp_path / "widget.json").write_text('{"sda": 6, "scl": 7}')
+    stated = "--config vibration --text --watchdog 4 --compiler viper --chip lsm6ds3 --address 0x6b"
+    command(capsys, "flash", "--board", tmp_path / "widget.json", *stated.split())
+    first = board.settings | {"from_a_later_release": [1]}
+    board.disk.files |= {"onnorm.json": json.dumps(first).encode(), "onnorm.baseline": b"learned"}
+    board.compiler = None
+    assert "keeps its config" in command(capsys, "flash")[2]
+    assert board.settings == first and first["config"] == resolve("vibration")
+    assert board.disk.files["onnorm.baseline"] == b"learned" and board.compiler == "viper"
+
+    command(capsys, "flash", "--config", "motion", "--no-text", "--compiler", "auto")
+    assert board.settings == first | {"config": resolve({}), "output": "binary", "compiler": None}
+
+
+def test_a_plain_flash_keeps_the_users_program(monkeypatch, capsys, tmp_path):
+    board = StandIn(monkeypatch, files={"main.py": b"first"})
+
+    def runs(*options):
+        assert command(capsys, "flash", *options)[0] == 0
+        return board.disk.files["main.py"]
+
+    (tmp_path / "mine.py").write_bytes(b"second")
+    assert runs("--no-main") == runs() == b"first"
+    assert runs("--main", tmp_path / "mine.py") == runs() == b"second"
+    assert runs("--stream") == runs() == files.MAIN
+    assert (runs("--restore"), runs()) == (b"second", files.MAIN)
+    board.disk.files["main.py"] = b"edited on the board"
+    assert runs() == b"edited on the board"
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ("--restore --config vibration", "--restore has no use for --config"),
+        ("--package-only --watchdog 0", "--package-only has no use for --watchdog"),
+        ("--watchdog nan", "give 2 to 8"),
+        ("--drive nowhere", "no boot_out.txt"),
+        ("--main nowhere.py", "nowhere.py"),
+    ],
+)
+def test_options_are_checked_before_the_board_is_stopped(monkeypatch, capsys, options, words):
+    board = StandIn(monkeypatch)
+    assert words in refusal(capsys, "flash", *options.split()) and not board.left
 
 
 @pytest.mark.parametrize("facts", [{}, CIRCUITPYTHON], ids=["micropython", "circuitpython"])
-def test_a_cut_at_any_step_loses_nothing(monkeypatch, capsys, facts):
-    driver = {f"lib/adafruit_lsm6ds/{name}.py": b"driver" for name in ("lsm6dsox", "__init__")}
-    monkeypatch.setattr(files, "adafruit_driver", lambda missing: driver if missing[1:] else {})
-    board = StandIn(monkeypatch, **facts)
-    old = {path: b"old" for path in [*board.build(None), *board.build("armv6m")]}
-    before = {**MINE, **old}
-
-    def after(files, steps, *options):
-        board.disk = MemoryDisk(files, steps)
-        try:
-            command(capsys, "flash", *options)
-        except Cut:
-            assert set(MINE.values()) <= set(board.disk.files.values())
-            return board.disk.files, True
-        return board.disk.files, False
-
-    flashed, _ = after(before, -1)
-    restored, _ = after(flashed, -1, "--restore")
-    assert not MINE.items() <= flashed.items() and MINE.items() <= restored.items()
-    for steps in itertools.count():
-        left, cut = after(before, steps)
-        package = [data for path, data in left.items() if path in old]
-        if any(path.startswith("lib/onnorm/__init__") for path in left):  # it can be imported
-            assert len({data[:3] for data in package}) == 1 and len(package) >= len(PACKAGE)
-        assert after(left, -1) == (flashed, False)
-        if not cut:
-            break
-    assert steps > 25
-    for steps in range(4):
-        left, cut = after(flashed, steps, "--restore")
-        assert after(left, -1, "--restore")[0] == restored
-
-
-def test_every_replaced_program_is_kept(monkeypatch, capsys, tmp_path):
-    board = StandIn(monkeypatch, files={"main.py": b"first"})
-    (tmp_path / "mine.py").write_text("print('second')\n", encoding="utf-8-sig")
-    assert "main.py.saved1" in command(capsys, "flash", "--main", tmp_path / "mine.py")[2]
-    for options in (["--no-main"], [], []):
-        command(capsys, "flash", *options)
-    board.disk.files["main.py"] = b"third"
-    command(capsys, "flash", "--restore")
-    assert {path: data for path, data in board.disk.files.items() if "main" in path} == {
-        "main.py": b"print('second')\n",
-        "main.py.saved1": b"first",
-        "main.py.saved3": b"third",
-    }
-
-
-def test_restore_uncovers_circuitpythons_main(monkeypatch, capsys):
-    board = StandIn(monkeypatch, files={"main.py": b"runs if no code.py"}, **CIRCUITPYTHON)
+@pytest.mark.parametrize("fault", ["differs", "raises"])
+@pytest.mark.parametrize("window", [128, 16], ids=["users", "common"])
+def test_a_build_that_fails_its_self_test_is_not_kept(monkeypatch, capsys, facts, fault, window):
+    board = StandIn(monkeypatch, files=MINE, **facts)
     command(capsys, "flash")
-    assert command(capsys, "flash", "--restore")[0] == 0
-    assert [path for path in board.disk.entries() if path.endswith(".py")] == ["main.py"]
-    assert "nothing was changed" in refusal(capsys, "flash", "--restore")
+    before = dict(board.disk.files)
+
+    def faulty(text, frames, _):
+        rows, crc = self_test(text, frames)
+        if json.loads(text)["window"] == window and fault == "raises":
+            raise BoardError("TypeError: no", "")
+        return rows, crc ^ (json.loads(text)["window"] == window)
+
+    board.defined["self_test"] = faulty
+    newer = {path.replace("pipeline", "engine/plan"): b"bad" for path in board.build(board.built)}
+    monkeypatch.setattr(target, "build", lambda *_, **__: newer)
+    line = refusal(capsys, "flash", "--text")
+    assert "keeps what it had" in line and ("--compiler viper" in line) == (not facts)
+    assert json.loads(board.disk.files.pop(library.RECEIPT)) == json.loads(
+        before.pop(library.RECEIPT)
+    )
+    assert board.disk.files == before and board.left
 
 
-def test_circuitpython_through_its_drive(monkeypatch, capsys, tmp_path):
-    board = StandIn(monkeypatch, **CIRCUITPYTHON)
-    monkeypatch.setattr(ports, "_MOUNTS", (str(tmp_path / "*"),))
-    for name, uid in (("CIRCUITPY", "AA"), ("CIRCUITPY1", "E6")):
-        drive = tmp_path / name
-        drive.mkdir()
-        (drive / "boot_out.txt").write_text(f"Board ID:raspberry_pi_pico\nUID:{uid}\n")
-    (drive / "code.txt").write_text("runs before code.py")
-    assert command(capsys, "flash")[0] == 0 and board.left == "hard" and not board.disk.files
-    assert os.listdir(tmp_path / "CIRCUITPY") == ["boot_out.txt"]
-    assert {"boot.py", "code.py", "code.txt.saved1"} <= set(os.listdir(drive))
-    assert (drive / "lib/adafruit_lsm6ds/lsm6dsox.py").is_file()
-    assert files.outdated(DriveDisk(drive), board.build(None)) == ([], {})
+def test_a_build_that_crashes_the_board_is_not_kept(monkeypatch, capsys):
+    def crash(*_):
+        raise Lost("stopped answering")
 
-    command(capsys, "flash", "--text")
-    assert not (drive / "boot.py").exists()
-    assert json.loads((drive / "onnorm.json").read_text())["output"] == "text"
+    board = StandIn(monkeypatch, files=MINE)
+    board.defined["self_test"] = crash
+    for options in ([], ["--package-only"]):
+        assert "replug it, then flash with --compiler viper" in refusal(capsys, "flash", *options)
+    assert board.disk.files == MINE
 
 
-def test_a_full_disk_and_a_damaged_copy_are_named(monkeypatch, capsys):
-    def full(*_):
-        raise BoardError("OSError: 28", "")
-
-    StandIn(monkeypatch, files=MINE).disk._store = full
-    assert "too full" in refusal(capsys, "flash")
-    StandIn(monkeypatch, files=MINE).disk.mark = lambda path: (0, 0)
-    assert "damaged on its way" in refusal(capsys, "flash")
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_self_test_gets_past_the_warm_up(preset):
+    hurried = agreement.hurried(resolve({"preset": preset, "warmup": 10_000}))
+    pipeline = Pipeline(hurried)
+    count = (hurried["window"] + 4 * hurried["hop"]) * len(hurried["channels"])
+    assert pipeline.transform(array("h", (at * at % 997 for at in range(count))))[-1][1]

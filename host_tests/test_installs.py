@@ -13,13 +13,13 @@ import pytest
 from packaging.requirements import Requirement
 
 import onnorm
-from onnorm_host.deploy import build, checkup, installs
+from onnorm_host.deploy import build, installs, selftest
 from onnorm_host.deploy.package import plain, sources
 from support import ROOT
 
 MODULES = sorted(path.relative_to(ROOT / "firmware") for path in ROOT.glob("firmware/**/*.py"))
 CONFIG = '{"window": 16, "hop": 4, "warmup": 2, "features": ["min", "std", "10Hz"]}'
-SELF_TEST = plain(Path(checkup.__file__).read_text()) + f"print(self_test({CONFIG!r}))"
+SELF_TEST = plain(Path(selftest.__file__).read_text()) + f"print(self_test({CONFIG!r}, 96))"
 
 
 def run(*command, **options):
@@ -66,7 +66,7 @@ def test_mip_installs_a_package_that_works(emulated):
     with emulated() as pico:
         mpremote = (sys.executable, "-m", "mpremote", "connect", pico.port)
         run(*mpremote, "mip", "install", "./package.json", cwd=ROOT)
-        assert pico.run(SELF_TEST, timeout=600).strip() == str(checkup.self_test(CONFIG))
+        assert pico.run(SELF_TEST, timeout=600).strip() == str(selftest.self_test(CONFIG, 96))
 
 
 def test_circup_installs_the_bundle(tmp_path):

@@ -3,17 +3,23 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import serial
 
 from board_support import Cut, command, refusal
 from onnorm.config.settings import resolve
-from onnorm_host.deploy import build, files
+from onnorm_host.deploy import build, files, library, target
 from onnorm_host.deploy.install import Job, flash
+from onnorm_host.deploy.package import compile_module, plain, sources
 from onnorm_host.deploy.repl import Repl
+from onnorm_host.emulator.pico import playback
 from onnorm_host.link import connect
+from onnorm_host.recording.options import FileOptions
 from onnorm_host.sim import Playback
 from support import real_data
 
@@ -120,18 +126,23 @@ def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
             with monkeypatch.context() as patch, pytest.raises(Cut):
                 patch.setattr(Repl, "run", interrupted)
                 patch.setattr(Repl, "leave", lambda *_: None)
-                patch.setattr(Repl, "__exit__", lambda repl, *_: repl._link.serial.close())
+                patch.setattr(Repl, "__exit__", lambda repl, *_: repl.serial.close())
                 flash(Job(resolve({}), pico.port))
 
         def host_dies_in_mid_paste(repl, code):
-            repl._link.serial.write(b"\x05A\x01" + code[:90].encode())
+            repl.serial.write(b"\x05A\x01" + code[:90].encode())
 
         def power_fails_with_the_file_open(repl, code):
-            run(repl, code.replace("file.close()", ""))
+            run(repl, code)
             pico.reset()
 
-        cut_off("file.write(binascii", host_dies_in_mid_paste)
-        cut_off("file.write(binascii", power_fails_with_the_file_open)
+        def host_dies_while_the_board_imports(repl, code):
+            repl.exec_raw_no_follow(code)
+            repl.read_until(1, b"\x18")
+
+        cut_off("from onnorm import", host_dies_while_the_board_imports)
+        cut_off("w(b", host_dies_in_mid_paste)
+        cut_off("w(b", power_fails_with_the_file_open)
         status, _, told = command(capsys, "flash", "--port", pico.port)
         assert status == 0 and "main.py.saved1" in told
         assert command(capsys, "flash", "--port", pico.port, "--restore")[0] == 0
@@ -158,6 +169,38 @@ def test_a_program_that_hides_print_is_still_reached(pico):
     assert pico.run("print(1)") == "1\n"
 
 
+def test_the_prompt_needs_no_english_and_no_change_of_port_settings(pico, monkeypatch):
+    read = serial.Serial.read
+    monkeypatch.setattr(serial.Serial, "read", lambda *call: read(*call).replace(b"f", b"?"))
+    repl = Repl(pico.port)
+    monkeypatch.setattr(repl.serial, "_reconfigure_port", pytest.fail)
+    began = time.monotonic()
+    with repl:
+        assert repl.run("print('soft reboot')") == "so?t reboot\n"
+        repl.leave()
+    assert time.monotonic() - began < repl.patience  # no wait ran out
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("fault", ["rows[0] += 1", "__import__('machine').reset()"])
+def test_a_bad_build_never_reaches_the_board(emulated, capsys, monkeypatch, fault):
+    sound = build("armv6m")
+    text = sources()["onnorm/pipeline.py"] + (
+        "\nclass Pipeline(Pipeline):\n def feed(self, *call):\n"
+        f"  made, rows = super().feed(*call), self.rows\n  {fault}\n  return made\n"
+    )
+    bad = {**sound, "lib/onnorm/pipeline.mpy": compile_module("pipeline.py", plain(text), "armv6m")}
+    monkeypatch.setattr(target, "build", lambda *_, **__: bad)
+    monkeypatch.setattr(target, "Repl", lambda port: Repl(port, patience=15))
+    with emulated(files={**sound, "main.py": "mine = 1"}) as pico:
+        line = refusal(capsys, "flash", "--port", pico.port)
+        assert "keeps what it had" in line and "--compiler viper" in line
+        with target.connect(pico.port) as board:
+            disk = board.writable_disk()
+            assert library.survey(disk, sound).holds(sound)
+            assert sorted(disk.entries()) == ["lib", "main.py"]
+
+
 def test_doctor(emulated, capsys):
     sensor = {"model": "lsm6ds3trc", "address": 0x6B, "trim": 20}
     with emulated(files=build("armv6m"), play=AT_REST, sensor=sensor) as pico:
@@ -175,6 +218,16 @@ def test_emulate_names_what_it_cannot_use(capsys, tmp_path):
     image.write_text("<html>Not found</html>")
     assert "not a whole UF2 file" in refusal(capsys, "emulate", "--image", image)
     assert "is not a file" in refusal(capsys, "emulate", "--play", tmp_path / "none.csv")
+    assert "add --play" in refusal(capsys, "emulate", "--units", "g")
+
+
+def test_a_played_recording_is_the_same_motion_at_any_range(tmp_path):
+    (tmp_path / "tilt.csv").write_text("ax,ay,az,gx,gy,gz\n" + "0,0,8192,0,0,400\n" * 9)
+    options = FileOptions(units="counts,counts", rate=104)
+    play, out = playback(tmp_path / "tilt.csv", options, {"accel_range_g": 4}), [0] * 6
+    for accel_g, gyro_dps, counts in [(4, 2000, (8192, 400)), (16, 500, (2048, 1600))]:
+        play(0, out, SimpleNamespace(accel_range_g=accel_g, gyro_range_dps=gyro_dps))
+        assert (out[2], out[5]) == counts
 
 
 def test_boot_py_may_finish_but_need_not(emulated):

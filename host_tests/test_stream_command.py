@@ -401,7 +401,7 @@ def test_a_board_left_at_its_repl_is_started(folder):
         ),
         (
             lambda asked: (
-                b"soft reboot\r\nOSError: 5\r\n" * (b"\x04" in asked) + b">>> " * bool(asked)
+                b"weicher reboot\r\nOSError: 5\r\n" * (b"\x04" in asked) + b">>> " * bool(asked)
             ),
             "60",
             "does not run onnorm (OSError: 5); run",

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from .. import config
 from ..console.notices import tell
+from ..errors import UserError
 from ..recording.options import FileOptions, add_file_arguments
 from ..sim import MODELS
 
@@ -29,10 +30,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..emulator.pico import Pico, playback
 
-    source = playback(args.play, FileOptions.from_args(args), args.config) if args.play else None
+    options = FileOptions.from_args(args)
+    if not args.play and (args.config or options != FileOptions()):
+        raise UserError("--config and the file options describe a recording; add --play FILE")
+    source = playback(args.play, options, args.config) if args.play else None
+    named = f" --chip {args.chip}" if source and args.chip != "none" else ""  # it may never rest
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sensor = args.chip != "none" and {"model": args.chip}
     with suppress(KeyboardInterrupt), Pico(args.image, source, sensor=sensor) as pico:
         print(pico.port, flush=True)
-        tell(f"running until Ctrl-C; in another terminal, run: onnorm flash --port {pico.port}")
+        step = f"onnorm flash --port {pico.port}{named}"
+        tell(f"running until Ctrl-C; in another terminal, run: {step}")
         pico.wait()

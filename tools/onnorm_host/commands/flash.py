@@ -1,9 +1,10 @@
 """`onnorm flash`: put the package, a board description and a config on a board."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from .. import config
 from ..console.notices import printable, tell
@@ -22,53 +23,81 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=str.lower,
         choices=boards.CHIP_NAMES,
         metavar="CHIP",
-        help="found by its ID, except that an lsm6dso32 must be named",
+        help="found by its ID and by gravity, unless the sensor is moving",
     )
     parser.add_argument(
         "--address", type=str.lower, choices=["0x6a", "0x6b"], help="if there are two sensors"
     )
-    parser.add_argument("--text", action="store_true", help="print numbers, for a serial plotter")
     parser.add_argument(
-        "--watchdog", type=float, default=0, metavar="S", help="reset after a hang of 2 to 8 s"
+        "--text", action=BooleanOptionalAction, help="print numbers, for a serial plotter"
+    )
+    parser.add_argument(
+        "--watchdog", type=float, metavar="S", help="reset after a hang of 2 to 8 s; 0 for never"
+    )
+    parser.add_argument(
+        "--compiler", choices=["auto", "viper"], help="auto (at first) gives the fastest build"
     )
     parser.add_argument("--drive", type=Path, help="the CIRCUITPY drive, if it is not found")
     program = parser.add_mutually_exclusive_group()
     program.add_argument("--main", type=Path, metavar="FILE", help="run your program at power-on")
+    program.add_argument("--stream", action="store_true", help="run onnorm's in place of yours")
     program.add_argument("--no-main", action="store_true", help="leave the board's program alone")
     program.add_argument(
         "--package-only", action="store_true", help="install the library; no sensor is needed"
     )
     program.add_argument("--restore", action="store_true", help="put back the program it replaced")
+    parser.epilog = "What you leave out stays as the board has it."
 
 
 def run(args: Namespace) -> None:
-    from ..deploy.install import Job, flash
+    from ..deploy.install import Job, flash, flash_package
     from ..deploy.target import connect
 
+    if args.drive and not (args.drive / "boot_out.txt").is_file():
+        raise UserError(f"{args.drive} has no boot_out.txt; give the CIRCUITPY drive's folder")
     if args.restore:
+        _refuse_all_but(args, "restore")
         with connect(args.port) as target:
             files.restore(target.writable_disk(args.drive), tell)
         return
     if args.package_only:
-        with connect(args.port) as target:
-            package = target.package()
-            files.install_package(target.writable_disk(args.drive), package, tell, _progress)
-        print(printable(f"onnorm is in /{files.PACKAGE} on {target.machine}, {target.runtime}"))
-        return
-    if args.watchdog and not 2 <= args.watchdog <= 8:
-        raise UserError(f"--watchdog is {args.watchdog:g}; give 2 to 8 seconds")
+        _refuse_all_but(args, "package_only", "compiler")
     job = Job(
-        config.load(args.config).settings,
-        args.port,
-        boards.load(args.board) if args.board else None,
-        args.chip,
-        int(args.address, 16) if args.address else None,
-        args.text,
-        args.watchdog,
-        None if args.no_main else _program(args.main) if args.main else files.MAIN,
-        args.drive,
+        config=None if args.config is None else config.load(args.config).settings,
+        port=args.port,
+        board=boards.load(args.board) if args.board else None,
+        chip=args.chip,
+        address=int(args.address, 16) if args.address else None,
+        options=_options(args),
+        main=_program(args.main) if args.main else files.MAIN if args.stream else None,
+        no_main=args.no_main,
+        drive=args.drive,
     )
-    print(printable(flash(job, _progress)))
+    print(printable((flash_package if args.package_only else flash)(job, _progress)))
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    """The options that were stated, by their keys in /onnorm.json."""
+    options: dict[str, Any] = {}
+    if args.text is not None:
+        options["output"] = "text" if args.text else "binary"
+    if args.watchdog is not None:
+        if args.watchdog and not 2 <= args.watchdog <= 8:
+            raise UserError(f"--watchdog is {args.watchdog:g}; give 2 to 8 seconds, or 0")
+        options["watchdog_s"] = args.watchdog
+    if args.compiler:
+        options["compiler"] = None if args.compiler == "auto" else args.compiler
+    return options
+
+
+def _refuse_all_but(args: Namespace, mode: str, *used: str) -> None:
+    """An option that `mode` would ignore is a mistake."""
+    parser = ArgumentParser()
+    add_arguments(parser)
+    for name, default in vars(parser.parse_args([])).items():
+        if name not in ("port", "drive", mode, *used) and getattr(args, name) is not default:
+            flags = [f"--{flag.replace('_', '-')}" for flag in (mode, name)]
+            raise UserError(f"{flags[0]} has no use for {flags[1]}; leave one of them out")
 
 
 def _program(path: Path) -> bytes:

@@ -17,7 +17,7 @@ _PACKED = Path(__file__).parents[1] / "boards"  # in a wheel
 FOLDER = _PACKED if _PACKED.is_dir() else Path(__file__).parents[3] / "boards"
 CHIP_NAMES = chips.names()
 _ADDRESSES = {"0x6a": 0x6A, "0x6b": 0x6B}  # JSON has no hexadecimal numbers
-_DEFAULTS: Board = {"i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
+DEFAULTS: Board = {"title": "board", "i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
 
 
 def _whole(low: int, high: int) -> tuple[Callable[[Any], bool], str]:
@@ -70,7 +70,7 @@ def load(name: str) -> Board:
         valid, allowed = _RULES[key]
         if not valid(value):
             raise UserError(f"{path}: {key} is {json.dumps(value)}; make it {allowed}")
-    return {"name": path.stem, "title": path.stem, **_DEFAULTS, **written}
+    return {**DEFAULTS, "name": path.stem, "title": path.stem, **written}
 
 
 def matching(machine: str) -> list[Board]:

@@ -5,10 +5,10 @@ from typing import Any
 from onnorm.sensor.chips import Setup, set_up
 
 from ..errors import UserError
-from ..link.wire import link_load
+from ..link.wire import HEADROOM, link_load
 from .boards import CHIP_NAMES, Board
 
-USB_BYTES_PER_S = 250_000  # a quarter of what full-speed USB can carry
+USB_BYTES_PER_S = 330_000  # a third of what full-speed USB can carry
 _BUS_SHARE = 0.75  # the rest is for status reads, a fast chip and the features themselves
 _READ_COST = 1.2  # the least time in the driver, over the data's time on the bus
 _TEXT_BYTES = 9  # for a value and its comma
@@ -56,7 +56,9 @@ def check_link(
 
     def load(hop: int, rate_hz: float) -> float:
         rate_hz *= 1.05  # a chip may run this much fast
-        return _TEXT_BYTES * (width - 2) * rate_hz / hop if text else link_load(width, hop, rate_hz)
+        if text:
+            return HEADROOM * _TEXT_BYTES * (width - 2) * rate_hz / hop
+        return HEADROOM * link_load(width, hop, rate_hz)
 
     needed = load(settings["hop"], setup.step_hz)
     if needed <= limit:

@@ -6,19 +6,25 @@ no cut leaves half of one.
 
 import ast
 import os
+import time
 from abc import ABC, abstractmethod
-from base64 import b64decode, b64encode
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from zlib import crc32
 
 from ..errors import UserError
-from .repl import BoardError, Repl
-
-FOLDER = -1  # in place of a size
-SPARE = "onnorm.tmp"
-_CHUNK = 3072
+from .repl import Repl
 
 Mark = tuple[int, int]
+
+FOLDER: Mark = (-1, 0)
+SPARE = "onnorm-flash.partial"
+_CHUNK = 2048
+_HELD_BACK_S = 60  # macOS 14 can keep a small drive's directories to itself for tens of seconds
+
+
+class Unconfirmed(UserError):
+    """The board lacks something that was written, and a reset would lose it."""
 
 
 def mark(data: bytes) -> Mark:
@@ -31,20 +37,21 @@ class Disk(ABC):
         self._folders = {"."}
 
     @abstractmethod
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark | None]:
         """Each path, with its mark if `deep`. A missing folder is empty."""
 
-    def mark(self, path: str) -> Mark:
-        return mark(self.read(path))
+    @abstractmethod
+    def mark(self, path: str) -> Mark | None:
+        """FOLDER for a folder, and None for nothing. FAT finds a name in any letter case."""
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...
 
     @abstractmethod
-    def rename(self, old: str, new: str) -> None: ...
+    def _rename(self, old: str, new: str) -> None: ...
 
     @abstractmethod
-    def remove(self, path: str, folder: bool = False) -> None: ...
+    def _remove(self, path: str, folder: bool) -> None: ...
 
     @abstractmethod
     def _make_folder(self, path: str) -> None: ...
@@ -53,14 +60,34 @@ class Disk(ABC):
     def _store(self, path: str, data: bytes) -> None: ...
 
     def write(self, path: str, data: bytes) -> None:
-        for folder in map(str, reversed(PurePosixPath(path).parents)):
-            if folder not in self._folders:
-                self._make_folder(folder)
+        try:
+            for folder in map(str, reversed(PurePosixPath(path).parents)):
+                if folder not in self._folders and not self.mark(folder):
+                    self._make_folder(folder)
                 self._folders.add(folder)
-        self._store(SPARE, data)
+            self._store(SPARE, data)
+        except (OSError, UserError) as error:
+            if any(sign in str(error) for sign in ("ENOSPC", "Errno 28", "OSError: 28")):
+                raise UserError(
+                    f"the board's storage is too full for {path}; delete files from it, and flash"
+                    " again"
+                ) from error
+            raise
         if self.mark(SPARE) != mark(data):
             raise UserError(f"{path} was damaged on its way to the board; try another cable")
-        self.rename(SPARE, path)
+        self._rename(SPARE, path)
+
+    def move(self, old: str, new: str) -> None:
+        self._folders = {"."}
+        self._rename(old, new)
+
+    def remove(self, path: str, folder: bool = False) -> None:
+        self._folders.discard(path)
+        self._remove(path, folder)
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Return once the board itself holds every change. Until then, a reset can lose them."""
 
 
 class PromptDisk(Disk):
@@ -70,79 +97,103 @@ class PromptDisk(Disk):
         super().__init__()
         self._repl = repl
 
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark | None]:
         printed = self._repl.run(f"list_files({'/' + folder!r}, {deep})")
         return dict(map(ast.literal_eval, printed.splitlines()))
 
-    def mark(self, path: str) -> Mark:
+    def mark(self, path: str) -> Mark | None:
         return self._repl.value(f"mark({'/' + path!r})")
 
     def read(self, path: str) -> bytes:
-        return b64decode(self._repl.run(f"print_file({'/' + path!r})"))
+        return bytes(self._repl.fs_readfile("/" + path, _CHUNK))
 
-    def rename(self, old: str, new: str) -> None:
+    def confirm(self) -> None:
+        """The board has made each change itself."""
+
+    def _rename(self, old: str, new: str) -> None:
         self._repl.run(f"os.rename({'/' + old!r}, {'/' + new!r})")
 
-    def remove(self, path: str, folder: bool = False) -> None:
-        self._repl.run(f"os.{'rmdir' if folder else 'remove'}({'/' + path!r})")
+    def _remove(self, path: str, folder: bool) -> None:
+        (self._repl.fs_rmdir if folder else self._repl.fs_rmfile)("/" + path)
 
     def _make_folder(self, path: str) -> None:
-        try:
-            self._repl.run(f"os.mkdir({'/' + path!r})")
-        except BoardError as error:
-            if "17" not in error.reason:  # EEXIST
-                raise
+        self._repl.fs_mkdir("/" + path)
 
     def _store(self, path: str, data: bytes) -> None:
-        steps = [
-            f"file.write(binascii.a2b_base64({b64encode(data[at : at + _CHUNK])!r}));"
-            for at in range(0, len(data) or 1, _CHUNK)
-        ]
-        steps[0] = f"file = open({'/' + path!r}, 'wb');" + steps[0]
-        steps[-1] += "file.close()"
-        for step in steps:
-            self._repl.run(step)
+        repl = self._repl
+        if repl.lent:  # raw bytes, where fs_writefile sends nearly three times as many as source
+            (repl.lent / path).write_bytes(data)
+            repl.run(f"copy({f'{repl.fs_hook_mount}/{path}'!r}, {'/' + path!r})")
+        else:
+            repl.fs_writefile("/" + path, data, _CHUNK)
 
 
 class DriveDisk(Disk):
-    """CircuitPython's drive, which its own code cannot write while a computer has it mounted."""
+    """CircuitPython's drive, which its own code cannot write while a computer has it mounted.
 
-    def __init__(self, root: Path) -> None:
+    Reading it shows only the computer's cache. `board` is the same drive as the board sees it.
+    """
+
+    def __init__(self, root: Path, board: Disk) -> None:
         super().__init__()
-        self._root = root
+        self._root, self._board = root, board
+        self._unconfirmed: set[str] = set()
 
-    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark]:
-        found = {}
-        for path in (self._root / folder).glob("**/*" if deep else "*"):
-            name = path.relative_to(self._root).as_posix()
-            if path.is_dir():
-                found[name] = (FOLDER, 0)
-            elif not path.name.startswith("._"):  # macOS makes and removes these itself
-                found[name] = self.mark(name) if deep else (0, 0)
-        return found
+    def entries(self, folder: str = "", deep: bool = False) -> dict[str, Mark | None]:
+        paths = (self._root / folder).glob("**/*" if deep else "*")
+        names = (  # macOS makes and removes the ._ files itself
+            path.relative_to(self._root).as_posix() for path in paths if path.name[:2] != "._"
+        )
+        return {name: self.mark(name) if deep else None for name in names}
+
+    def mark(self, path: str) -> Mark | None:
+        if (self._root / path).is_dir():
+            return FOLDER
+        return mark(self.read(path)) if (self._root / path).exists() else None
 
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
 
-    def rename(self, old: str, new: str) -> None:
-        (self._root / old).replace(self._root / new)
-        self._flush()
+    def move(self, old: str, new: str) -> None:
+        """A file is copied, since Linux leaves a renamed one empty on the drive for a while."""
+        if self.mark(old) == FOLDER:
+            super().move(old, new)
+            self.confirm()
+        else:
+            self.write(new, self.read(old))
+            self.confirm()
+            self.remove(old)
 
-    def remove(self, path: str, folder: bool = False) -> None:
+    def confirm(self) -> None:
+        deadline = time.monotonic() + _HELD_BACK_S
+        while self._unconfirmed:
+            getattr(os, "sync", int)()  # Windows has none, and needs none after fsync
+            self._unconfirmed = {
+                path for path in self._unconfirmed if self._board.mark(path) != self.mark(path)
+            }
+            if self._unconfirmed and time.monotonic() > deadline:
+                raise Unconfirmed(
+                    f"the board does not see {min(self._unconfirmed)} as it was written to"
+                    f" {self._root}, so it was not reset; eject that drive, replug the board and"
+                    " flash again"
+                )
+            time.sleep(0.5 * bool(self._unconfirmed))
+
+    def _rename(self, old: str, new: str) -> None:
+        (self._root / old).replace(self._root / new)
+        self._unconfirmed |= {old, new, *self.entries(new, deep=True)}
+        with suppress(IsADirectoryError, PermissionError), (self._root / new).open("ab") as file:
+            os.fsync(file.fileno())  # writes the new entry's size and first cluster
+
+    def _remove(self, path: str, folder: bool) -> None:
         (os.rmdir if folder else os.remove)(self._root / path)
-        self._flush()
+        self._unconfirmed.add(path)
 
     def _make_folder(self, path: str) -> None:
-        (self._root / path).mkdir(exist_ok=True)
+        (self._root / path).mkdir()
 
     def _store(self, path: str, data: bytes) -> None:
         with (self._root / path).open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-
-    def _flush(self) -> None:
-        if os.name != "nt":  # which does not hold back writes to a removable drive
-            folder = os.open(self._root, os.O_RDONLY)
-            os.fsync(folder)
-            os.close(folder)

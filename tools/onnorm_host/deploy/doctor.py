@@ -2,24 +2,18 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import config
 from ..errors import UserError
-from . import boards, checkup, files
+from . import agreement, boards, files, library
 from .disks import PromptDisk
-from .sensing import find_sensor, gravity, misnamed
+from .sensing import chip_by_gravity, find_sensor, gravity
 from .target import Target
 
 _RUN_MS = 3000
 _RATE_TOLERANCE = 0.02
 _MOST_BUSY = 0.9
-_SMALL = {"channels": ["ax", "gx"], "window": 24, "hop": 8, "warmup": 2}
-_SELF_TESTS = (
-    {**_SMALL, "features": ["sample", "min", "max", "10Hz"]},
-    {**_SMALL, "features": ["mean", "std", "p50", "kurtosis", "10-30Hz"], "scale": "features"},
-)
 
 
 class Finding(NamedTuple):
@@ -32,46 +26,52 @@ def examine(target: Target, board: boards.Board | None) -> Iterator[Finding]:
     """Each check's result. It stops where the rest cannot be made."""
     yield Finding("board", f"{target.machine}, {target.runtime}, {target.arch or 'from source'}")
     disk = PromptDisk(target.repl)
-    present = disk.entries(files.PACKAGE)
-    if not any("/__init__." in path for path in present):
-        yield Finding("package", "not installed", "onnorm is not on the board; run onnorm flash")
-        return
-    same = not files.outdated(disk, target.package())[0]
-    yield Finding("package", "as on this computer" if same else "not this computer's build")
-    settings: dict[str, Any] = {"config": config.load(None).settings}
-    with suppress(UserError, ValueError):
-        settings |= json.loads(disk.read(files.SETTINGS))
+    settings = {"config": config.load(None).settings, **files.read_settings(disk)}
     board = board or settings.get("board") or boards.recognise(target.machine)
+    package = target.package(settings.get("compiler"))
+    found = library.survey(disk, package)
+    if not any("onnorm/__init__." in path for path in found.present):
+        yield Finding("package", "not installed", "onnorm is not on the board; run onnorm flash")
+        yield _pull_ups(target, board, None)
+        return
+    same = found.holds(package)
+    yield Finding("package", "as on this computer" if same else "not this computer's build")
 
     target.load("trial", afresh=True)
     try:
-        wiring, found = find_sensor(target, board)
+        wiring, sensor = find_sensor(target, board)
     except UserError as error:
-        target.load("checkup", afresh=True)
-        low = [key for key in ("sda", "scl") if not target.repl.value(f"pulled_up({board[key]})")]
-        lines = f"no pull-up on {' or '.join(low).upper()}" if low else "both lines are pulled up"
-        yield Finding("wiring", lines, str(error))
+        target.load("agent", afresh=True)
+        yield _pull_ups(target, board, str(error))
     else:
         pins = f"SDA on GPIO {wiring['sda']}, SCL on GPIO {wiring['scl']}"
         yield Finding("wiring", f"{pins}, {wiring['i2c_hz'] // 1000} kHz")
-        yield _chip(found)
+        yield _chip(sensor)
         target.load("checkup", afresh=True)
         text = json.dumps({**settings, "board": wiring})
         yield from _timing(target.repl.value(f"run_for({text!r}, {_RUN_MS})", timeout=300))
 
-    texts = [json.dumps(test) for test in _SELF_TESTS]
-    results = [target.repl.value(f"self_test({text!r})", timeout=300) for text in texts]
-    if results == [checkup.self_test(text) for text in texts]:
-        yield Finding("self-test", f"{sum(rows for rows, _ in results)} rows equal this computer's")
+    if rows := agreement.equal_rows(target, agreement.COMMON):
+        yield Finding("self-test", f"{rows} rows equal this computer's")
     else:
         yield Finding("self-test", "differs", "the board computes other numbers; run onnorm flash")
 
 
+def _pull_ups(target: Target, board: boards.Board, fault: str | None) -> Finding:
+    low = [key for key in ("sda", "scl") if not target.repl.value(f"pulled_up({board[key]})")]
+    if not low:
+        return Finding("wiring", "both lines are pulled up", fault)
+    lines = f"no pull-up on {' or '.join(low).upper()}"
+    return Finding("wiring", lines, fault or f"there is {lines}; check the sensor's wires")
+
+
 def _chip(found: dict[str, Any]) -> Finding:
-    g, fault = gravity(found), misnamed(found)
-    if g is not None and not 0.8 < g < 1.2:
-        fault = fault or f"the sensor reads {g:.2f} g at rest, not 1; try another one"
-    reading = "moving, so gravity was not checked" if g is None else f"gravity {g:.2f} g"
+    (g, steady), chip, fault = gravity(found), chip_by_gravity(found), None
+    if chip not in (None, found["chip"]):
+        fault = f"gravity reads {g:.2f} g, as from an {chip.upper()}; flash with --chip {chip}"
+    elif steady and not 0.8 < g < 1.2:
+        fault = f"the sensor reads {g:.2f} g at rest, not 1; try another one"
+    reading = f"gravity {g:.2f} g" if steady else "moving, so gravity was not checked"
     return Finding("chip", f"{found['chip'].upper()} at 0x{found['address']:02X}, {reading}", fault)
 
 

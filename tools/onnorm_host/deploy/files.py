@@ -1,17 +1,18 @@
-"""Changing a board's files so that nothing of the user's is lost, wherever the work is cut off."""
+"""A board's settings, program and driver. No file of the user's is lost, even to a power cut."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
-from .disks import FOLDER, Disk, Mark, mark
+from .disks import SPARE, Disk, Mark, mark
 
-PACKAGE = "lib/onnorm"
 SETTINGS = "onnorm.json"
 MAIN = b"from onnorm.app import main\n\nmain()\n"
-# An ESP32-S3 has too few endpoints for the data port beside a keyboard and MIDI.
 BOOT = b"""import usb_cdc
 
 for name in ("usb_hid", "usb_midi"):
@@ -23,44 +24,57 @@ usb_cdc.enable(console=True, data=True)
 """
 _OURS = {mark(MAIN), mark(BOOT)}
 _START_UP = ("boot.py", "code.py", "code.txt", "main.py")
-_SAVED = re.compile(r"(.+)\.saved(\d+)")
-_SHADOWS = ("onnorm", "onnorm.py", "onnorm.mpy")  # imported in preference to lib/onnorm
 _ADAFRUIT = ("adafruit_lsm6ds", "adafruit_register")
+_LARGEST_SETTINGS = 1 << 20  # no board has the RAM for more
 
 Tell = Callable[[str], None]
 
 
-def outdated(disk: Disk, package: Mapping[str, bytes]) -> tuple[list[str], dict[str, bool]]:
-    """The package's files that differ on the board; and what else is there, true for a folder."""
-    present = disk.entries(PACKAGE, deep=True)
-    changed = [p for p, data in package.items() if present.get(p) != mark(data)]
-    needed = {parent.as_posix() for path in package for parent in Path(path).parents}
-    stale = sorted(present.keys() - package.keys() - needed, reverse=True)  # a folder comes last
-    return changed, {path: present[path][0] == FOLDER for path in stale}
+def read_settings(disk: Disk, path: str = SETTINGS) -> dict[str, Any]:
+    """What `flash` wrote there; nothing for a file that it did not write."""
+    found = disk.mark(path)
+    if not found and path == SETTINGS:
+        return read_settings(disk, SPARE)  # FAT's rename can be cut off with its target deleted
+    if found and 0 < found[0] < _LARGEST_SETTINGS:
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            settings = json.loads(disk.read(path))
+            if settings["format"] == 1 and "config" in settings and type(settings["board"]) is dict:
+                return settings
+    return {}
 
 
-def install_package(
-    disk: Disk,
-    package: Mapping[str, bytes],
-    tell: Tell,
-    track: Callable[[list[str]], Iterable[str]] = iter,
-) -> None:
-    """Make lib/onnorm hold just `package`. Until it does, it cannot be imported."""
-    for name in sorted(disk.entries().keys() & _SHADOWS):
-        _set_aside(disk, name, tell)
-    changed, stale = outdated(disk, package)
-    if not changed and not stale:
-        return
-    present = disk.entries(PACKAGE, deep=False)
-    [root] = [path for path in package if path.startswith(PACKAGE + "/__init__.")]
-    for path in present:
-        if path.startswith(PACKAGE + "/__init__."):
-            disk.remove(path)
-            stale.pop(path, None)
-    for path, folder in stale.items():
-        disk.remove(path, folder)
-    for path in track([path for path in changed if path != root] + [root]):
-        _write(disk, path, package[path])
+def write_settings(disk: Disk, settings: dict[str, Any], tell: Tell) -> None:
+    data = json.dumps(settings).encode()
+    found = disk.mark(SETTINGS)
+    if found != mark(data):
+        if found and not read_settings(disk):
+            set_aside(disk, SETTINGS, tell)
+        disk.write(SETTINGS, data)
+
+
+def runs_users_program(disk: Disk, circuitpython: bool) -> bool | None:
+    """Whether what the board starts is not our stream; None if it starts nothing."""
+    names = ("code.txt", "code.py", "main.py") if circuitpython else ("main.py",)
+    found = next(filter(None, map(disk.mark, names)), None)
+    return None if found is None else found != mark(MAIN)
+
+
+def install_program(disk: Disk, programs: Mapping[str, bytes | None], tell: Tell) -> None:
+    """Write the start-up files, saving what was there. None only clears a name.
+
+    Start-up files of ours that `programs` has no use for are removed.
+    """
+    present = _start_up_files(disk)
+    for name, found in present.items():
+        if found in _OURS and not programs.get(name):
+            disk.remove(name)
+    for name, data in programs.items():
+        if data is not None and present.get(name) == mark(data):
+            continue
+        if name in present and present[name] not in _OURS:
+            set_aside(disk, name, tell)
+        if data is not None:
+            disk.write(name, data)
 
 
 def adafruit_driver(libraries: Iterable[str] = _ADAFRUIT) -> dict[str, bytes]:
@@ -79,78 +93,59 @@ def adafruit_driver(libraries: Iterable[str] = _ADAFRUIT) -> dict[str, bytes]:
 
 
 def install_adafruit_driver(disk: Disk) -> None:
-    """A library that the board already has is left alone."""
+    """A library that the board already has is left alone, as is any file of one."""
     missing = [
         library
         for library in _ADAFRUIT
         if not any("/__init__." in path for path in disk.entries(f"lib/{library}"))
     ]
     for path, data in adafruit_driver(missing).items():
-        _write(disk, path, data)
-
-
-def install_program(
-    disk: Disk, settings: bytes, programs: Mapping[str, bytes | None], tell: Tell
-) -> None:
-    """Write the settings and the start-up files, saving what was there. None only clears a name.
-
-    Start-up files of ours that `programs` has no use for are removed, unless it is empty.
-    """
-    _write(disk, SETTINGS, settings)
-    present = _start_up_files(disk)
-    for name, found in present.items():
-        if programs and found in _OURS and not programs.get(name):
-            disk.remove(name)
-    for name, data in programs.items():
-        if data is not None and present.get(name) == mark(data):
-            continue
-        if name in present and present[name] not in _OURS:
-            _set_aside(disk, name, tell)
-        if data is not None:
-            _write(disk, name, data)
+        if not disk.mark(path):
+            disk.write(path, data)
 
 
 def restore(disk: Disk, tell: Tell) -> None:
-    """Take our start-up files away, and put back those that were saved last."""
+    """Take our start-up files away, and put back the files that were saved last."""
     present = _start_up_files(disk)
-    newest = {name: copy for _, name, copy in _copies(disk) if name in _START_UP}
-    if not newest and not _OURS & set(present.values()):
+    newest = {name: copies[-1] for name in _START_UP if (copies := _copies(disk, name))}
+    settings = read_settings(disk)
+    foreign = [copy for copy in _copies(disk, SETTINGS) if not read_settings(disk, copy)]
+    if foreign and (settings or not disk.mark(SETTINGS)):
+        newest[SETTINGS] = foreign[-1]
+        if disk.mark(SETTINGS):
+            set_aside(disk, SETTINGS, tell)
+    elif not newest and not _OURS & set(present.values()):
         raise UserError("the board has no saved main.py, code.py or boot.py; nothing was changed")
+    elif settings:  # so that the next flash does not take this program for one that uses onnorm
+        write_settings(disk, settings | {"program": "restored"}, tell)
     for name, found in present.items():
         if found in _OURS:
             disk.remove(name)
             tell(f"removed onnorm's {name}")
         elif name in newest:
-            _set_aside(disk, name, tell)
+            set_aside(disk, name, tell)
     for name, copy in newest.items():
-        disk.rename(copy, name)
+        disk.move(copy, name)
         tell(f"put {copy} back as {name}")
 
 
+def set_aside(disk: Disk, path: str, tell: Tell) -> None:
+    """Keep a file or folder beside its former name, under the next free number."""
+    copy = f"{path}.saved{max(map(_number, _copies(disk, path)), default=0) + 1}"
+    disk.move(path, copy)
+    way_back = "; `onnorm flash --restore` puts it back" if path in _START_UP else ""
+    tell(f"the board's {path} is kept there as {copy}{way_back}")
+
+
 def _start_up_files(disk: Disk) -> dict[str, Mark]:
-    present = disk.entries()
-    return {name: disk.mark(name) for name in _START_UP if name in present}
+    return {name: found for name in _START_UP if (found := disk.mark(name))}
 
 
-def _copies(disk: Disk) -> list[tuple[int, str, str]]:
-    """Each saved file's number, its former name and its path, oldest first."""
-    return sorted((int(m[2]), m[1], m[0]) for m in map(_SAVED.fullmatch, disk.entries()) if m)
+def _copies(disk: Disk, path: str) -> list[str]:
+    """The saved copies of a file, oldest first."""
+    saved = re.compile(re.escape(path) + r"\.saved\d+", re.IGNORECASE)
+    return sorted(filter(saved.fullmatch, disk.entries(path.rpartition("/")[0])), key=_number)
 
 
-def _set_aside(disk: Disk, name: str, tell: Tell) -> None:
-    last = max((number for number, former, _ in _copies(disk) if former == name), default=0)
-    copy = f"{name}.saved{last + 1}"
-    disk.rename(name, copy)
-    way_back = "; `onnorm flash --restore` puts it back" if name in _START_UP else ""
-    tell(f"the board's {name} is kept there as {copy}{way_back}")
-
-
-def _write(disk: Disk, path: str, data: bytes) -> None:
-    try:
-        disk.write(path, data)
-    except (OSError, UserError) as error:
-        if "ENOSPC" in str(error) or re.search(r"(Errno|OSError:) 28\b", str(error)):
-            raise UserError(
-                f"the board's storage is too full for {path}; delete files from it, and flash again"
-            ) from error
-        raise
+def _number(copy: str) -> int:
+    return int(copy.lower().rpartition(".saved")[2])

@@ -1,6 +1,7 @@
-"""Finding the sensor on a board that has the package."""
+"""Finding the sensor on a board that can import the package."""
 
-from math import hypot
+from math import dist, hypot
+from statistics import fmean
 from typing import Any
 
 from ..errors import UserError
@@ -9,6 +10,8 @@ from .ports import choose
 from .target import Target
 
 _G_PER_COUNT = 0.000488  # at a range of 16 g
+_STEADY_G = 0.15  # how far the mean of a tenth of a second may lie from that of the whole
+TWINS = ("lsm6dsox", "lsm6dso", "lsm6dso32")  # one ID, but the last has twice the ranges
 
 
 def find_sensor(target: Target, board: Board) -> tuple[Board, dict[str, Any]]:
@@ -29,18 +32,23 @@ def find_sensor(target: Target, board: Board) -> tuple[Board, dict[str, Any]]:
     raise UserError(errors[0] + others * ("SDA" in errors[0]))
 
 
-def gravity(found: dict[str, Any]) -> float | None:
-    """What the accelerometer reads in g, or None if it is moving."""
-    counts = found["counts"]
-    sizes = [hypot(*counts[at : at + 3]) * _G_PER_COUNT for at in range(0, len(counts), 3)]
-    return sum(sizes) / len(sizes) if sizes and max(sizes) - min(sizes) < 0.05 else None
+def gravity(found: dict[str, Any]) -> tuple[float, bool]:
+    """The size of the mean acceleration in g, and whether the sensor held its place and tilt.
+
+    Vibration cancels in the mean. Turning shortens it, so only a steady one is gravity's own.
+    """
+    parts = [[count * _G_PER_COUNT for count in part] for part in found["means"]]
+    mean = [fmean(axis) for axis in zip(*parts, strict=True)]
+    return hypot(*mean), len(parts) > 1 and all(dist(part, mean) < _STEADY_G for part in parts)
 
 
-def misnamed(found: dict[str, Any]) -> str | None:
-    """An LSM6DSO32 has the ID of an LSM6DSOX but twice its ranges, which gravity gives away."""
-    g = gravity(found) or 1
-    if found["chip"] in ("lsm6dsox", "lsm6dso") and 0.45 < g < 0.55:
-        return f"gravity reads {g:.2f} g, as from an LSM6DSO32; flash with --chip lsm6dso32"
-    if found["chip"] == "lsm6dso32" and 1.8 < g < 2.2:
-        return f"gravity reads {g:.2f} g, so this is no LSM6DSO32; flash with --chip lsm6dsox"
-    return None
+def chip_by_gravity(found: dict[str, Any]) -> str | None:
+    """The chip, which the driver may have taken for its twin; None if gravity cannot tell."""
+    chip = found["chip"]
+    if chip not in TWINS:
+        return chip
+    g, steady = gravity(found)
+    g /= 2 if chip == "lsm6dso32" else 1  # as an LSM6DSOX's driver reads it
+    if 0.75 < g < 1.5:  # an LSM6DSO32 would have to feel 1.5 g one way for the whole second
+        return "lsm6dsox" if chip == "lsm6dso32" else chip
+    return "lsm6dso32" if steady and 0.4 < g < 0.6 else None

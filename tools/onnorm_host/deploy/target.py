@@ -1,17 +1,20 @@
 """A connected board: what it runs, and the way to its files."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from serial.tools.list_ports import comports
 
 from ..errors import UserError
 from . import boards
-from .disks import Disk, DriveDisk, PromptDisk
+from .disks import Disk, DriveDisk, PromptDisk, Unconfirmed
 from .package import build, plain
-from .ports import circuitpy_drive, find_port
-from .repl import BoardError, Repl, Silent
+from .ports import circuitpy_drive, drive_uid, find_port, micropython_drive
+from .repl import BoardError, Lost, Repl, Silent
 
 # In the order of MicroPython's py/persistentcode.h
 ARCHITECTURES = (
@@ -21,6 +24,10 @@ ARCHITECTURES = (
 _MPY_FORMAT = (6, 3)  # of MicroPython 1.23 to 1.29
 _OLDEST_CIRCUITPYTHON = 9
 _RP2_VENDORS = (0x2E8A, 0x239A, 0x2341)
+# Chips with the six IN endpoints of a drive and two serial ports. An ESP32-S2 or S3 has five, and
+# would start in safe mode, so it streams on its console.
+_TWO_PORTS = re.compile(r"with (rp2|sam[de]|nrf52|m?imxrt)", re.IGNORECASE)
+_FREE_RAM = "__import__('gc').collect() or __import__('gc').mem_free()"
 
 
 def firmware_steps(board: boards.Board | None, esp32: bool, circuitpython: bool = False) -> str:
@@ -45,17 +52,47 @@ class Target:
         facts = repl.value("identity()")
         self.circuitpython = facts["runtime"] == "circuitpython"
         self.version, self.machine, self._mpy = facts["version"], facts["machine"], facts["mpy"]
-        self.data_port = facts.get("usb", False)
-        self._uid = facts.get("uid", "")
+        self.native_usb = facts.get("usb", False)  # of CircuitPython
+        self.data_port = self.native_usb and bool(_TWO_PORTS.search(self.machine))
+        self._uid, self._storage = facts.get("uid", ""), facts["storage"]
         name = "CircuitPython" if self.circuitpython else "MicroPython"
         self.runtime = f"{name} {'.'.join(map(str, self.version))}"
-        self.hard_reset = False
+        self.compiler: str | None = None  # of the last `package`
+        self.borrowed_ram = 0  # what importing from this computer takes
+        self._disk: Disk | None = None
+        self._importing: Path | str | None = None
 
     def load(self, script: str, afresh: bool = False) -> None:
         """Define on the board what one of this folder's modules defines."""
         if afresh:
             self.repl.soft_reset()
+            if self._importing:
+                self._set_path(self._importing)
         self.repl.run(plain(Path(__file__).with_name(f"{script}.py").read_text(encoding="utf-8")))
+
+    @contextmanager
+    def importing(self, package: Mapping[str, bytes] | None) -> Iterator[None]:
+        """Make what is loaded afresh import `package` from this computer; for None, from /lib."""
+        with TemporaryDirectory(prefix="onnorm-") as folder:
+            for name, data in (package or {}).items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(data)
+            self._importing = Path(folder) if package else "/"
+            try:
+                yield
+            finally:
+                self._importing = None
+                if self.repl.idle:
+                    self.load("agent", afresh=True)
+
+    def _set_path(self, top: Path | str) -> None:
+        """A frozen onnorm comes first, as at power-on; one beside /lib will be set aside."""
+        self.borrowed_ram, place = 0, ""
+        if isinstance(top, Path):
+            self.borrowed_ram = self.repl.value(_FREE_RAM)
+            place = self.repl.lend(top)
+            self.borrowed_ram -= self.repl.value(_FREE_RAM)
+        self.repl.run(f"import sys; sys.path[:] = ['.frozen', '{place}/lib']")
 
     @property
     def arch(self) -> str | None:
@@ -73,23 +110,31 @@ class Target:
         steps = firmware_steps(board, "ESP32" in self.machine.upper(), self.circuitpython)
         raise UserError(f"the board has {self.runtime}, and onnorm needs {needed}; {steps}")
 
-    def package(self) -> dict[str, bytes]:
-        return build(self.arch)
+    def package(self, compiler: str | None = None) -> dict[str, bytes]:
+        self.compiler = compiler
+        stated: Any = {"compiler": compiler} if compiler else {}
+        return build(self.arch, **stated)
 
     def writable_disk(self, drive: Path | None = None) -> Disk:
-        if not self.circuitpython:
-            return PromptDisk(self.repl)
-        self.hard_reset = True  # to run boot.py, and to give the drive back to the computer
-        drive = drive or circuitpy_drive(self._uid)
+        """The way to change files. A FAT drive must never have two writers."""
+        if self.circuitpython:
+            self._disk = self._circuitpy(drive or circuitpy_drive(self._uid))
+        elif shared := drive or micropython_drive(self._storage):
+            raise UserError(
+                f"{shared} looks like this board's drive, which MicroPython cannot safely write"
+                " while a computer has it; eject it, and flash again without --drive"
+            )
+        else:
+            self._disk = PromptDisk(self.repl)
+        return self._disk
+
+    def _circuitpy(self, drive: Path | None) -> Disk:
         if drive:
-            if not (drive / "boot_out.txt").is_file():
-                raise UserError(f"{drive} has no boot_out.txt; give the CIRCUITPY drive's folder")
-            try:
-                (drive / "lib").mkdir(exist_ok=True)
+            if drive_uid(drive) not in (None, self._uid):
+                raise UserError(f"{drive} is another board's drive; give this one's, or its --port")
+            with suppress(OSError):  # boot.py may have given the drive to the board's own code
                 (drive / "boot_out.txt").open("ab").close()
-                return DriveDisk(drive)
-            except OSError:
-                pass  # boot.py has given the drive to the board's own code
+                return DriveDisk(drive, PromptDisk(self.repl))
         try:
             self.repl.run("import storage; storage.remount('/', readonly=False)")
         except BoardError as error:
@@ -99,19 +144,33 @@ class Target:
             ) from error
         return PromptDisk(self.repl)
 
+    def restart(self) -> None:
+        """Start the board's program, once the board has confirmed what was written.
+
+        CircuitPython's hard reset runs boot.py, and gives the drive back to the computer.
+        """
+        if self._disk:
+            self._disk.confirm()
+        with suppress(UserError):
+            self.repl.leave(hard=self.circuitpython and self._disk is not None)
+
 
 @contextmanager
 def connect(port: str | None, board: boards.Board | None = None) -> Iterator[Target]:
-    """Stop the board's program, and start it again afterwards, whatever has happened."""
+    """Stop the board's program, and start it again afterwards, wherever that is safe."""
     port = find_port(port)
     try:
         with Repl(port) as repl:
             target = Target(repl)
             try:
                 yield target
-            finally:
+            except (Lost, Unconfirmed):
+                raise
+            except BaseException:
                 with suppress(UserError, OSError):
-                    repl.leave(target.hard_reset)
+                    target.restart()
+                raise
+            target.restart()
     except Silent as error:
         vendor = next((item.vid for item in comports() if item.device == port), None)
         esp32 = "ESP32" in board["title"] if board else vendor not in (None, *_RP2_VENDORS)

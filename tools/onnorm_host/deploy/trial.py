@@ -12,18 +12,20 @@ if TYPE_CHECKING:
 
 
 def probe(board: "dict[str, Any]") -> "dict[str, Any]":
-    """The chip and its address, with a few frames of its accelerometer at 16 g; or an error."""
+    """The chip, its address and a second of its mean counts at 16 g, in parts; or an error."""
     config = {"channels": ["ax", "ay", "az"], "rate_hz": 416, "accel_range_g": 16}
     try:
-        sensor = open_sensor(board, config, 8)
+        sensor = open_sensor(board, config, 64)
     except SensorError as error:
         return {"error": str(error)}
-    frames = array("h", bytearray(48))
-    sensor.read(frames)
-    sensor.clock.sleep_ms(30)
-    count = sensor.read(frames)
+    frames, means = array("h", bytearray(2 * 3 * 64)), []
+    for _ in range(10):
+        sensor.clock.sleep_ms(0 if sensor.backlog > 32 else 90)
+        if count := sensor.read(frames):
+            sums = [sum(frames[at] for at in range(axis, 3 * count, 3)) for axis in range(3)]
+            means.append([total // count for total in sums])
     sensor.close()
-    return {"chip": sensor.chip, "address": sensor.address, "counts": list(frames[: 3 * count])}
+    return {"chip": sensor.chip, "address": sensor.address, "means": means}
 
 
 class NoLink:

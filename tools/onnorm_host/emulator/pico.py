@@ -12,12 +12,25 @@ from typing import Any, NoReturn
 from ..deploy.ports import DATA_SUFFIX
 from ..deploy.repl import Repl
 from ..errors import UserError, require
-from ..sim import Playback
+from ..sim import Chip, Playback
 from ..sim.sources import AXES
 from . import images
 
 
-def playback(path: str | Path, options: Any = None, config: Any = None) -> Playback:
+class _Recorded:
+    """Keeps a recording's motion the same in g and dps, whatever ranges the chip is set to."""
+
+    def __init__(self, counts: Playback, settings: Mapping[str, Any]) -> None:
+        self._counts = counts
+        self._ranges = settings["accel_range_g"], settings["gyro_range_dps"]
+
+    def __call__(self, index: int, out: list[int], chip: Chip) -> None:
+        self._counts(index, out, chip)
+        gains = self._ranges[0] / chip.accel_range_g, self._ranges[1] / chip.gyro_range_dps
+        out[:] = [round(count * gains[axis // 3]) for axis, count in enumerate(out)]
+
+
+def playback(path: str | Path, options: Any = None, config: Any = None) -> _Recorded:
     """A recording, as a source for the simulated sensor: counts at the ranges of `config`."""
     from ..recording.options import FileOptions
     from ..recording.reader import Recording
@@ -27,7 +40,7 @@ def playback(path: str | Path, options: Any = None, config: Any = None) -> Playb
     for block in recording.counts():
         counts.frombytes(block.tobytes())
     try:
-        return Playback(counts, recording.settings["channels"])
+        return _Recorded(Playback(counts, recording.settings["channels"]), recording.settings)
     except ValueError:
         raise UserError(f"{path} has no frames of {' '.join(AXES)}; play another file") from None
 

@@ -12,9 +12,10 @@ from ..console import notices
 from ..errors import UserError
 from ..offline.decoder import Decoder
 from .session import Data, Event, Session, Start, mismatch
-from .wire import command, link_load
+from .wire import HEADROOM, command, link_load
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 1.0, 16.0  # for an answer; the emulator needs the long ones
+_RESTART_S = 2.0  # a prompt after this is a new one; CircuitPython translates "soft reboot"
 _SILENCE_S = 3.0  # a board reports twice a second
 
 
@@ -75,10 +76,10 @@ class Board:
             return
         limit = self.info.get("link_bytes_per_s")
         shape = pipeline.width, ours["hop"]
-        needed = link_load(*shape, pipeline.rate_hz, len(ours["channels"]))
+        needed = HEADROOM * link_load(*shape, pipeline.rate_hz, len(ours["channels"]))
         if limit and needed > limit:
             rate = pipeline.rate_hz / 2
-            while rate > 20 and link_load(*shape, rate, len(ours["channels"])) > limit:
+            while rate > 20 and HEADROOM * link_load(*shape, rate, len(ours["channels"])) > limit:
                 rate /= 2
             raise UserError(
                 f"a recording needs {needed:,.0f} bytes a second, and the board's link carries "
@@ -90,16 +91,17 @@ class Board:
         self._events: list[Event] = []
         transport, splitter = self.transport, session.splitter
         deadline = transport.now() + transport.timeout
-        restarted = False
+        restarted, before = 0.0, 0  # when, and the bytes that had come by then
         while not session.attached:
             self._events += self._exchange()
             text = splitter.pending[-4096:]
             if b">>> " in text and not restarted:  # mpremote leaves a board at its REPL
                 with suppress(OSError):
                     transport.write(b"\x04")
-                restarted, deadline = True, transport.now() + transport.timeout
-            elif restarted and b">>> " in text.partition(b"soft reboot")[2]:
-                error = re.search(rb"\n(\w+Error\b[^\r\n]*)", text.partition(b"soft reboot")[2])
+                restarted, before = transport.now(), len(splitter.pending)
+                deadline = restarted + transport.timeout
+            elif restarted and text.endswith(b">>> ") and transport.now() > restarted + _RESTART_S:
+                error = re.search(rb"\n(\w+Error\b[^\r\n]*)", splitter.pending[before:])
                 why = f" ({notices.printable(error[1].decode(errors='replace'))})" if error else ""
                 raise UserError(f"{transport.name} does not run onnorm{why}; run `onnorm flash`")
             elif transport.now() > deadline:

@@ -1,15 +1,15 @@
 """A serial port that opens itself again when its board comes back."""
 
 import errno
-import os
 import time
 from contextlib import suppress
 
 import serial
+from mpremote.transport import TransportError
+from mpremote.transport_serial import SerialTransport
 from serial.tools.list_ports import comports
 
-from ..deploy.ports import find_port
-from ..errors import UserError
+from ..deploy.ports import cannot_open, find_port, is_emulated, listed_name
 
 
 def _identities() -> dict[str, tuple[object, ...]]:
@@ -27,11 +27,9 @@ def _identities() -> dict[str, tuple[object, ...]]:
 class SerialPort:
     def __init__(self, name: str | None, timeout: float | None = None) -> None:
         self.name = find_port(name, data=True)
-        device = os.path.realpath(self.name)
-        emulated = device.startswith(("/dev/pts/", "/dev/ttys"))
-        self.timeout = timeout or (90 if emulated else 10)
+        self.timeout = timeout or (90 if is_emulated(self.name) else 10)
         others = _identities()
-        self._identity = others.pop(self.name if os.name == "nt" else device, None)
+        self._identity = others.pop(listed_name(self.name), None)
         self._twins = {
             name for name in others if others[name] == self._identity
         }  # one serial number
@@ -39,19 +37,17 @@ class SerialPort:
         try:
             self._open()
         except OSError as error:
-            cause = os.strerror(error.errno) if error.errno else "it is not a serial port"
-            raise UserError(
-                f"cannot open {self.name}: {cause}; check the cable and your permissions, "
-                "and close any other program that uses the port"
-            ) from error
+            raise cannot_open(self.name) from error
 
     now = staticmethod(time.monotonic)
 
     def _open(self) -> serial.Serial:
         if self._port is None:
-            self._port = serial.Serial(
-                self._find(), 115200, timeout=0.1, write_timeout=1, exclusive=True
-            )
+            try:  # mpremote raises DTR and RTS in the order that does not reset an ESP32
+                self._port = SerialTransport(self._find(), timeout=0.1).serial
+            except TransportError as error:
+                raise OSError(errno.EBUSY, self.name) from error
+            self._port.write_timeout = 1
         return self._port
 
     def _find(self) -> str:

@@ -10,6 +10,8 @@ from onnorm.envelope import unseal
 
 from ..errors import check_version
 
+# An ESP32 sleeps for a tick whenever its UART's FIFO is full, so it cannot keep the line busy.
+HEADROOM = 4 / 3
 _HEAD = struct.Struct("<BBH7I")
 _LONGEST = 1 << 20  # no board has the RAM for a longer packet
 _PRINTED = re.compile(rb"#b64 ((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?)\r*\n")
