@@ -344,6 +344,14 @@ def test_a_baseline_outlives_a_power_cut_and_can_be_learned_again():
     assert "another config" in told(events_for(board, 0.6))[0] and board.status.to_learn
 
 
+def test_a_damaged_baseline_is_told():
+    rig = Rig(LEARN, noise())
+    events_for(Board(rig), 3)
+    rig.store.medium.cells[20] ^= 1
+    rig.power_on()
+    assert "baseline is damaged" in told(events_for(Board(rig), 0.1))[0]
+
+
 def test_only_a_learning_board_can_learn_again():
     rig = Rig()
     for _ in range(50):

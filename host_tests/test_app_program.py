@@ -101,13 +101,14 @@ def test_a_sensor_that_is_absent_at_power_on_is_told_and_waited_for(capsys):
     assert "no sensor answers" in missing and "read again" in mended
 
 
-def test_a_sensor_that_dies_and_an_exception_are_told_and_rows_go_on():
+def test_a_sensor_that_dies_and_an_exception_are_told_and_rows_go_on(capsys):
     rig, faults = Rig(), []
     rows = rows_on(rig)
     take(rows, 5, on_fault=faults.append)
     rig.chip.unplug(2000)
     take(rows, 5)
     assert faults == ["the sensor does not answer", ""] and rows.status.lost > 200
+    assert capsys.readouterr().out == f"onnorm: lost about {rows.status.lost} frames\n"
     rows.sampler.pipeline.feed = lambda *_: 1 // 0
     assert take(rows, 1)[0][0] == 7
     assert "ZeroDivisionError" in faults[2] and faults[3:] == [""]

@@ -208,7 +208,7 @@ def on_row(row):
         raise done
 def steady():
     micropython.heap_lock()
-    rows.run(on_row)
+    rows.run(on_row, abs)
 try:
     steady()
 except StopIteration:

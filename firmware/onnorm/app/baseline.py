@@ -22,12 +22,13 @@ class Store:
     """A baseline on a medium with `read() -> bytes` and `write(bytes)`."""
 
     def __init__(self, medium: "Any") -> None:
-        self.medium = medium
+        self.medium, self.damaged = medium, False
 
     def load(self) -> "dict[str, Any] | None":
         data = self.medium.read()
         size = min(int.from_bytes(data[4:8], "little"), len(data))
         body = unseal(bytes(data[12 : 12 + size] + data[8:12]))
+        self.damaged = not body and data[:4] == _TAG
         return json.loads(body) if body and data[:4] == _TAG else None
 
     def save(self, constants: "Any", fingerprint: str) -> str:

@@ -36,8 +36,8 @@ class Console:
         self._writable: Any = select.poll()
         self._readable.register(sys.stdin, select.POLLIN)
         self._writable.register(sys.stdout, select.POLLOUT)
-        self._readable.ipoll(0)  # only the first call of each allocates
-        self._writable.ipoll(0)
+        for poll in (self._readable, self._writable):
+            poll.ipoll(0)  # type: ignore[attr-defined]  # only its first call allocates
         self._byte = bytearray(1)
         self._rest = 0
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _ON_A_BOARD = sys.platform not in ("linux", "darwin", "win32")
 
 
+def _print_gap(frames: int) -> None:
+    print("onnorm: lost about", frames, "frames")  # in pieces, which allocates nothing
+
+
 def _print_fault(text: str) -> None:
     print("onnorm:", text or "the sensor is read again")
 
@@ -54,6 +58,7 @@ class Rows(Application):
             self.stream.keep_quiet()
         self.pipeline: Any = _Current(self)
         self.status = Status(self)
+        self.on_gap: Callable[[int], object] = _print_gap
         self.on_fault: Callable[[str], object] = _print_fault
         self._news: list[tuple[str, str]] = []
         self._idle: Pipeline | None = None
@@ -112,6 +117,8 @@ class Rows(Application):
             event, text = self._news.pop(0)
             if event == FAULT or event == MENDED:
                 self.on_fault(text if event == FAULT else "")
+        if self.sampler and self.sampler.sensor.lost:
+            self.on_gap(self.sampler.sensor.lost)
         return rows
 
     def tell(self, event: str, text: str) -> None:
@@ -124,17 +131,15 @@ class Rows(Application):
         on_gap: "Callable[[int], object] | None" = None,
         on_fault: "Callable[[str], object] | None" = None,
     ) -> None:
-        """Call `on_row(row)` for each row and `on_gap(frames)` for each loss, until one raises.
+        """Call `on_row(row)` for each row, until a callback raises.
 
-        `on_fault(line)` hears why rows have stopped, and "" when they go on. By default it prints.
+        `on_gap(frames)` hears of each loss, and `on_fault(line)` why rows have stopped, or "" when
+        they go on. Both replace the attributes of their names, which print.
         """
-        self.on_fault = on_fault or self.on_fault
+        self.on_gap, self.on_fault = on_gap or self.on_gap, on_fault or self.on_fault
         try:
             while True:
-                rows = self.step()
-                if on_gap and self.sampler and self.sampler.sensor.lost:
-                    on_gap(self.sampler.sensor.lost)
-                for index in range(rows):
+                for index in range(self.step()):
                     on_row(self._rows[index])
                 self.sleep()
         except KeyboardInterrupt:

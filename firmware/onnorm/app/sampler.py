@@ -78,6 +78,8 @@ class Sampler:
             return dict(config, constants=stored["constants"])
         if stored:
             self.note = "the stored baseline is from another config, and is not used"
+        elif getattr(self.store, "damaged", False):
+            self.note = "the stored baseline is damaged, so the board learns again"
         return config
 
     def config(self) -> "dict[str, Any]":
