@@ -13,11 +13,14 @@ def misread_gravity(counts: np.ndarray, per_count: float) -> float | None:
     """
     if len(counts) < 32:
         return None
-    counts = counts.clip(-1e6, 1e6)
-    low, size, high = np.quantile(np.linalg.norm(counts, axis=1), [0.25, 0.5, 0.75])
-    mean = min(np.linalg.norm(np.median(counts, axis=0)), size)
+    sizes = np.linalg.norm(counts, axis=1)
+    low, size, high = np.quantile(sizes, [0.25, 0.5, 0.75])
+    centres = counts.clip(-5 * size, 5 * size).mean(axis=0), np.median(counts, axis=0)
+    mean = min(np.linalg.norm(centres, axis=1).max(), size)
     if high - low < 0.1 * size:
         mean = size
+    thirds = [np.median(part) for part in np.array_split(sizes, 3)]
+    lasting = size >= _LEAST and max(thirds) < 3 * min(thirds)  # as a ramp for testing is not
     too_large = mean > 0.3 * size and mean * per_count > 1.6
-    too_small = mean > 0.6 * size and high - low < 0.8 * size and size * per_count < 0.65
-    return float(size * per_count) if size >= _LEAST and (too_large or too_small) else None
+    too_small = mean > 0.6 * size and size * per_count < 0.65
+    return float(size * per_count) if lasting and (too_large or too_small) else None
