@@ -25,7 +25,7 @@ def test_only_what_onnorm_wrote_is_deleted(monkeypatch, capsys):
     stays = ("lib/onnorm/notes.txt", "lib/onnorm/mine.mpy", "lib/onnorm/app/data/1.csv")
     moves = {
         "lib/onnorm/pipeline.py": "lib/onnorm/pipeline.py.saved1",  # an edited module
-        "lib/onnorm/app/Streamer.py": "lib/onnorm/app/Streamer.py.saved1",
+        "lib/onnorm/app/Application.py": "lib/onnorm/app/Application.py.saved1",
         "lib/onnorm/pipeline/x.py": "lib/onnorm/pipeline.saved1/x.py",
         "lib/onnorm/installed.json": "lib/onnorm/installed.json.saved1",
         "onnorm/__init__.py": "onnorm.saved1/__init__.py",

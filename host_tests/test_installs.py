@@ -117,5 +117,5 @@ def test_a_plain_install_works_outside_the_checkout(emulated, tmp_path, source):
         failed = subprocess.run([command, extra, *arguments], capture_output=True, **here)
         [line] = failed.stderr.decode().splitlines()
         assert failed.returncode == 1 and "pip install" in line and f"[{extra}]" in line
-    with emulated(files=dict(list(build("armv6m").items())[3:])) as pico:
+    with emulated(files=build("armv6m")) as pico:
         assert "LSM6DSOX" in run(command, "flash", "--port", pico.port, **here)

@@ -230,6 +230,7 @@ def test_a_played_recording_is_the_same_motion_at_any_range(tmp_path):
         assert (out[2], out[5]) == counts
 
 
+@pytest.mark.soak
 def test_boot_py_may_finish_but_need_not(emulated):
     with emulated() as pico, Repl(pico.port, patience=24) as repl:
         for rest, finished in (("sleep(0.3)", True), ("sleep(9999)", False)):
