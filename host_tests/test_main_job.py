@@ -17,9 +17,10 @@ from onnorm_host.deploy import build, files, library, target
 from onnorm_host.deploy.install import Job, flash
 from onnorm_host.deploy.package import compile_module, plain, sources
 from onnorm_host.deploy.repl import Repl
-from onnorm_host.emulator.pico import playback
 from onnorm_host.link import connect
 from onnorm_host.recording.options import FileOptions
+from onnorm_host.recording.playback import playback
+from onnorm_host.recording.reader import Recording
 from onnorm_host.sim import Playback
 from support import real_data
 
@@ -224,7 +225,7 @@ def test_emulate_names_what_it_cannot_use(capsys, tmp_path):
 def test_a_played_recording_is_the_same_motion_at_any_range(tmp_path):
     (tmp_path / "tilt.csv").write_text("ax,ay,az,gx,gy,gz\n" + "0,0,8192,0,0,400\n" * 9)
     options = FileOptions(units="counts,counts", rate=104)
-    play, out = playback(tmp_path / "tilt.csv", options, {"accel_range_g": 4}), [0] * 6
+    play, out = playback(Recording(tmp_path / "tilt.csv", {"accel_range_g": 4}, options)), [0] * 6
     for accel_g, gyro_dps, counts in [(4, 2000, (8192, 400)), (16, 500, (2048, 1600))]:
         play(0, out, SimpleNamespace(accel_range_g=accel_g, gyro_range_dps=gyro_dps))
         assert (out[2], out[5]) == counts

@@ -28,12 +28,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..emulator.pico import Pico, playback
+    from ..emulator.pico import Pico
+    from ..recording.playback import playback
+    from ..recording.reader import Recording
 
     options = FileOptions.from_args(args)
     if not args.play and (args.config or options != FileOptions()):
         raise UserError("--config and the file options describe a recording; add --play FILE")
-    source = playback(args.play, options, args.config) if args.play else None
+    recording = args.play and Recording(args.play, args.config, options, any_rate=True)
+    source = playback(recording) if recording else None
     named = f" --chip {args.chip}" if source and args.chip != "none" else ""  # it may never rest
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sensor = args.chip != "none" and {"model": args.chip}

@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from array import array
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,37 +11,7 @@ from typing import Any, NoReturn
 from ..deploy.ports import DATA_SUFFIX
 from ..deploy.repl import Repl
 from ..errors import UserError, require
-from ..sim import Chip, Playback
-from ..sim.sources import AXES
 from . import images
-
-
-class _Recorded:
-    """Keeps a recording's motion the same in g and dps, whatever ranges the chip is set to."""
-
-    def __init__(self, counts: Playback, settings: Mapping[str, Any]) -> None:
-        self._counts = counts
-        self._ranges = settings["accel_range_g"], settings["gyro_range_dps"]
-
-    def __call__(self, index: int, out: list[int], chip: Chip) -> None:
-        self._counts(index, out, chip)
-        gains = self._ranges[0] / chip.accel_range_g, self._ranges[1] / chip.gyro_range_dps
-        out[:] = [round(count * gains[axis // 3]) for axis, count in enumerate(out)]
-
-
-def playback(path: str | Path, options: Any = None, config: Any = None) -> _Recorded:
-    """A recording, as a source for the simulated sensor: counts at the ranges of `config`."""
-    from ..recording.options import FileOptions
-    from ..recording.reader import Recording
-
-    recording = Recording(path, config, options or FileOptions(), any_rate=True)
-    counts = array("h")
-    for block in recording.counts():
-        counts.frombytes(block.tobytes())
-    try:
-        return _Recorded(Playback(counts, recording.settings["channels"]), recording.settings)
-    except ValueError:
-        raise UserError(f"{path} has no frames of {' '.join(AXES)}; play another file") from None
 
 
 class Pico:
@@ -65,7 +34,12 @@ class Pico:
             raise UserError("the emulator needs pseudo-terminals; on Windows, run it under WSL")
         require("rp2040py", "emulate")
         require("littlefs", "emulate")
-        chip = {"source": playback(play) if isinstance(play, str | Path) else play}
+        if isinstance(play, str | Path):
+            from ..recording.playback import playback
+            from ..recording.reader import Recording
+
+            play = playback(Recording(play, any_rate=True))
+        chip = {"source": play}
         self._arguments = (
             images.find(image),
             {name: d.encode() if isinstance(d, str) else d for name, d in (files or {}).items()},

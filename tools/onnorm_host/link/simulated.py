@@ -4,17 +4,15 @@ import math
 import time
 from typing import Any
 
-import numpy as np
-
 from onnorm.app.application import Application
 from onnorm.app.baseline import Memory, Store
 
 from .. import config as configs
 from ..deploy.budget import chip_setup
-from ..errors import UserError
 from ..recording.options import FileOptions
+from ..recording.playback import playback
 from ..recording.reader import Recording
-from ..sim import Bus, Chip, Clock, Playback
+from ..sim import Bus, Chip, Clock
 
 
 class Cable:
@@ -87,10 +85,7 @@ def simulate(path: str, config: Any, options: FileOptions, paced: bool) -> Simul
     if not path:
         return SimulatedBoard(_for_the_sensor(configs.load(config).settings), None, paced)
     recording = Recording(path, config, options)
-    settings, blocks = _for_the_sensor(recording.settings), list(recording.counts())
-    if not blocks:
-        raise UserError(f"{path} has no frames; play another file")
-    source = Playback(np.concatenate(blocks).ravel().data, settings["channels"])
+    settings, source = _for_the_sensor(recording.settings), playback(recording)
     # Trim the chip's oscillator to the file's rate, so that its frequencies read true.
     step = 6667 / 2 ** round(math.log2(6667 / settings["rate_hz"]))
     trim = round(((recording.rate_hz or step) / step - 1) / 0.0015)

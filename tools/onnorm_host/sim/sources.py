@@ -61,10 +61,18 @@ class Motion:
 
 
 class Playback:
-    """Interleaved counts, one frame a sample, in a loop. Axes that they lack read 0."""
+    """Interleaved counts, one frame a sample, in a loop. Axes that they lack read 0.
 
-    def __init__(self, frames: "Sequence[int]", channels: "Sequence[str]" = AXES) -> None:
-        self._frames = frames
+    Given the `ranges` of the counts, in g and dps, the motion is the same at any of the chip's.
+    """
+
+    def __init__(
+        self,
+        frames: "Sequence[int]",
+        channels: "Sequence[str]" = AXES,
+        ranges: "tuple[int, int] | None" = None,
+    ) -> None:
+        self._frames, self._ranges = frames, ranges
         self._width = len(channels)
         self._length = len(frames) // self._width
         self._places = [list(channels).index(axis) if axis in channels else -1 for axis in AXES]
@@ -76,3 +84,6 @@ class Playback:
         for axis in range(6):
             place = self._places[axis]
             out[axis] = 0 if place < 0 else int(self._frames[start + place])
+            if self._ranges:
+                now = chip.accel_range_g if axis < 3 else chip.gyro_range_dps
+                out[axis] = round(out[axis] * self._ranges[axis // 3] / now)
