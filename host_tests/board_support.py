@@ -106,7 +106,7 @@ class StandIn:
     `sensors` maps an SDA pin and an address to a chip's model. `arch` counts as MicroPython does.
     """
 
-    port, idle, patience = "/dev/board", True, 10
+    port, patience = "/dev/board", 10
 
     def __init__(self, monkeypatch, machine=PICO, arch=4, files=(), sensors=None, **identity):
         self.facts = {"runtime": "micropython", "version": (1, 25, 0), "machine": machine}

@@ -126,7 +126,7 @@ def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
 
             with monkeypatch.context() as patch, pytest.raises(Cut):
                 patch.setattr(Repl, "run", interrupted)
-                patch.setattr(Repl, "leave", lambda *_: None)
+                patch.setattr(Repl, "leave", lambda *_, **__: None)
                 patch.setattr(Repl, "__exit__", lambda repl, *_: repl.serial.close())
                 flash(Job(resolve({}), pico.port))
 
@@ -142,7 +142,7 @@ def test_a_flash_that_is_cut_off_loses_nothing(emulated, capsys, monkeypatch):
             repl.read_until(1, b"\x18")
 
         cut_off("from onnorm import", host_dies_while_the_board_imports)
-        cut_off("w(b", host_dies_in_mid_paste)
+        cut_off("copy('", host_dies_in_mid_paste)
         cut_off("w(b", power_fails_with_the_file_open)
         status, _, told = command(capsys, "flash", "--port", pico.port)
         assert status == 0 and "main.py.saved1" in told

@@ -57,6 +57,7 @@ def flash(job: Job, track: library.Track = iter) -> str:
         _check(settings, settings["board"]["chip"], pipeline.width)
         if target.circuitpython:
             files.install_adafruit_driver(disk)
+            disk.confirm()
 
         with _on_trial(target, disk, package, track) as new:
             tested = _self_test(target, settings["config"], new)
@@ -148,21 +149,22 @@ def _on_trial(
     """
     found = library.survey(disk, package)
     new = not found.holds(package)
-    if not target.circuitpython:
-        with target.importing(package if new else None):
-            yield new
-            target.load("agent")
-            library.install_package(disk, package, found, tell, track)
-    else:
+    previous = None
+    if target.circuitpython and new:
         previous = library.contents(disk, package, found)
         library.install_package(disk, package, found, tell, track)
+    with target.importing(package if new and previous is None else None):
         try:
-            with target.importing(None):
-                yield new
+            yield new
         except UserError as error:
-            if new and not isinstance(error, Lost):
+            if previous is not None and not isinstance(error, Lost):
+                target.load("agent", afresh=True)
                 library.install_package(disk, previous, library.survey(disk, previous), tell, track)
             raise
+        if previous is None:
+            target.load("agent")
+            library.install_package(disk, package, found, tell, track)
+    target.load("agent", afresh=True)
     library.uncover_package(disk, tell)
 
 

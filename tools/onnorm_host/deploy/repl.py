@@ -50,7 +50,6 @@ class Repl(SerialTransport):
     def __init__(self, port: str, soft_reset: bool = True, patience: float | None = None) -> None:
         self.port = port
         self.patience = patience or (60 if is_emulated(port) else 10)
-        self.idle = False  # whether the board waits at its raw prompt
         self._reset_first = soft_reset
         self.lent: Path | None = None
         try:
@@ -88,14 +87,12 @@ class Repl(SerialTransport):
             else:
                 printed.extend(byte)
 
-        self.idle = False
         self.is_pty = True  # makes mpremote wait in a read, which answers sooner than its polling
         try:
             with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
                 _, raised = self.exec_raw(code, timeout or self.patience, take)
         except (TransportError, OSError, LookupError) as error:
             raise self._lost() from error
-        self.idle = True
         output, traceback = (
             part.decode(errors="replace").replace("\r\n", "\n") for part in (printed[:-1], raised)
         )
@@ -167,5 +164,4 @@ class Repl(SerialTransport):
             raise self._lost() from error
 
     def _lost(self) -> Lost:
-        self.idle = False
         return Lost(f"the board on {self.port} stopped answering; replug it and try again")

@@ -82,8 +82,6 @@ class Target:
                 yield
             finally:
                 self._importing = None
-                if self.repl.idle:
-                    self.load("agent", afresh=True)
 
     def _set_path(self, top: Path | str) -> None:
         """A frozen onnorm comes first, as at power-on; one beside /lib will be set aside."""
