@@ -118,6 +118,15 @@ def test_doubt_is_refused_with_its_cause(read, text, options, cause):
         read(text, **options)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_blocks_may_end_anywhere(read, monkeypatch, end):
+    text = "\ufeffTïtle\nax,note\n" + "".join(f'{i},"é\nb"\n# {i}\n{-i},c\n' for i in range(9))
+    for size in range(24, 56):
+        monkeypatch.setattr(table, "BLOCK", size)
+        counts = read(text.replace("\n", end), ONE).ravel()
+        assert counts.tolist() == [sign * i for i in range(9) for sign in (1, -1)] and not read.told
+
+
 def test_an_empty_line_in_one_column_is_an_empty_cell(read):
     assert read("ax\n1\n2\n\n\n", ONE).tolist() == [[1], [2]]
     with pytest.raises(UserError, match="line 3 is empty"):

@@ -56,19 +56,21 @@ def find_dialect(rows: list[str]) -> Dialect:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_table(path: Path) -> Iterator[IO[bytes]]:
+    """The file as lines of UTF-8."""
     if not path.is_file():
         raise UserError(f"{path} is not a file; check the path, and save a pipe's output first")
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            is_json = re.match(r'\s*\{\s*"', file.read(256))
-            file.seek(0)
-            yield io.StringIO(_table_of_json(path, file)) if is_json else file
+        with path.open("rb") as file:
+            is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', file.peek(256))
+            yield (
+                io.BytesIO(_table_of_json(path, file).encode(errors="replace")) if is_json else file
+            )
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not a text table in UTF-8; save it as CSV in UTF-8") from error
 
 
-def _table_of_json(path: Path, file: IO[str]) -> str:
+def _table_of_json(path: Path, file: IO[bytes]) -> str:
     """Edge Impulse's data acquisition format."""
     if path.stat().st_size > MAX_JSON:
         raise UserError(f"{path} is JSON of over {MAX_JSON >> 20} MB; export it as CSV")

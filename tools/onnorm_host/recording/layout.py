@@ -1,18 +1,18 @@
 """Where in a text file the table is, and how it is written."""
 
 import csv
+import io
 import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from ..errors import UserError
-from .dialects import Dialect, find_dialect, open_text
+from .dialects import Dialect, find_dialect, open_table
 from .names import heading, plain, unit_named
 
-MAX_LINE = 16 << 20  # characters; a recording's config is one line
+MAX_LINE = 16 << 20  # bytes; a recording's config is one line
 MAX_COLUMNS = 4096
 SAMPLE = 500  # lines that are studied, comments aside
 
@@ -60,12 +60,8 @@ class Layout:
         return [row[column] for row in self.sample if column < len(row) and row[column]]
 
 
-def read_line(file: IO[str]) -> str:
-    line = file.readline(MAX_LINE)
-    if len(line) == MAX_LINE:
-        name = getattr(file, "name", "the JSON")
-        raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB; give a frame a line")
-    return line
+def too_long(path: Path) -> UserError:
+    return UserError(f"{path} has a line of over {MAX_LINE >> 20} MB; give a frame a line")
 
 
 def is_number(cell: str) -> bool:
@@ -148,9 +144,15 @@ def _first_lines(path: Path) -> tuple[dict[int, str], set[int]]:
     """The first lines that are not empty, by number, and those of them that begin with a mark."""
     lines: dict[int, str] = {}
     marked: set[int] = set()
-    with open_text(path) as file:
+    with open_table(path) as data, io.TextIOWrapper(data, "utf-8-sig") as file:
         number = size = 0
-        while len(lines) - len(marked) < SAMPLE and size < MAX_LINE and (line := read_line(file)):
+        while (
+            len(lines) - len(marked) < SAMPLE
+            and size < MAX_LINE
+            and (line := file.readline(MAX_LINE))
+        ):
+            if len(line) == MAX_LINE:
+                raise too_long(path)
             number, size = number + 1, size + len(line) + 1024
             if line.strip():
                 lines[number] = line.rstrip("\n")

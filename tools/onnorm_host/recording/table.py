@@ -1,5 +1,7 @@
 """A table's cells, block by block, with the line that each row came from."""
 
+import codecs
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,11 +13,11 @@ import numpy as np
 import polars as pl
 
 from ..errors import UserError
-from .dialects import open_text
-from .layout import MARK, MAX_LINE, count_cells, find_layout, is_number, note_text, read_line
+from .dialects import open_table
+from .layout import MARK, MAX_LINE, count_cells, find_layout, is_number, note_text, too_long
 
-BLOCK = 1 << 22  # characters
-_MARKED = re.compile(f"\n({MARK}.*)")  # a fixed first character makes the search quick
+BLOCK = 1 << 21  # bytes
+_MARKED = re.compile(f"\n({MARK}.*)".encode())  # a fixed first character makes the search quick
 
 # Column index -> pl.Float64; pl.Int16 for numbers that are likely to be small and whole;
 # pl.String; or pl.Datetime or pl.Time for ISO times or times of day, which are given as seconds.
@@ -37,7 +39,7 @@ class Table:
         self.layout = find_layout(path, channels, described)
         self._separator = self.layout.dialect.separator
         self.whole_lines = False  # the writer ended every line, so one with no end was cut short
-        self.position = 0  # characters read in this pass
+        self.position = 0  # bytes read in this pass
         self._blank: int | None = None
         # A row that lacks a last number may have lost any cell, and those after it have shifted.
         last, sample = self.layout.width - 1, self.layout.sample
@@ -59,53 +61,66 @@ class Table:
 
     def read(self, types: Types) -> Iterator[Cells]:
         self._blank = None
-        for text, lines, notes in self._parts():
-            cells = self._quickly(text, lines, types) or self._carefully(text, lines, types)
+        for data, lines, notes in self._parts():
+            cells = self._quickly(data, lines, types) or self._carefully(
+                data.decode(), lines, types
+            )
             cells.notes = notes
             if len(cells.lines):
                 self._mind_blank(cells.lines[-1])
             yield cells
 
-    def _parts(self) -> Iterator[tuple[str, np.ndarray, dict[int, str]]]:
+    def _parts(self) -> Iterator[tuple[bytes, np.ndarray, dict[int, str]]]:
         """Whole lines without their comments, the number of each, and the comments."""
-        line = self.layout.first_line
-        with open_text(self.path) as file:
-            self.position = sum(len(read_line(file)) for _ in range(line - 1))
-            while text := file.read(BLOCK) + read_line(file):
-                if '"' in text and text.count('"') % 2:  # finish a cell that spans lines
-                    while len(text) < MAX_LINE and (more := read_line(file)):
-                        text += more
-                        if more.count('"') % 2:
-                            break
-                self.position += len(text)
-                if not text.endswith("\n") and self.whole_lines:
-                    text = text[: text.rfind("\n") + 1]
-                    cut = self.where(line + text.count("\n"))
-                    self.tell(f"{cut}: the last line was cut short, and is left out")
-                elif not text.endswith("\n"):
-                    text += "\n"
-                text = self.layout.dialect.rewritten(text)
-                lines = np.arange(line, line + text.count("\n"))
-                text, notes = self._uncommented(text, line)
-                yield text, np.delete(lines, [number - line for number in notes]), notes
-                line += len(lines)
+        line, dialect = 1, self.layout.dialect
+        for data in self._chunks():
+            if line < self.layout.first_line:
+                *titles, data = data.split(b"\n", self.layout.first_line - line)
+                line += len(titles)
+            if data and not data.endswith(b"\n") and self.whole_lines:
+                data = data[: data.rfind(b"\n") + 1]
+                cut = self.where(line + data.count(b"\n"))
+                self.tell(f"{cut}: the last line was cut short, and is left out")
+            elif data and not data.endswith(b"\n"):
+                data += b"\n"
+            if dialect.rewrites:
+                data = dialect.rewritten(data.decode()).encode()
+            lines = line + np.arange(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            data, notes = self._uncommented(data, line)
+            yield data, np.delete(lines, [number - line for number in notes]), notes
+            line += len(lines)
 
-    def _uncommented(self, text: str, line: int) -> tuple[str, dict[int, str]]:
+    def _chunks(self) -> Iterator[bytes]:
+        """The file in pieces of whole rows, with one kind of line end."""
+        with open_table(self.path) as file:
+            file.seek(3 * (file.read(3) == codecs.BOM_UTF8))
+            size = BLOCK
+            while data := file.read(size):
+                if not (end := _end_of_rows(data) if len(data) == size else len(data)):
+                    size *= 2
+                    if size > MAX_LINE:
+                        raise too_long(self.path)
+                self.position, data = file.seek(end - len(data), os.SEEK_CUR), data[:end]
+                if not data.isascii():
+                    data.decode()
+                yield data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+    def _uncommented(self, data: bytes, line: int) -> tuple[bytes, dict[int, str]]:
         rows, notes, start = [], {}, 0
-        for match in _MARKED.finditer("\n" + text) if any(c in text for c in "#%/") else ():
-            if not self.layout.shape.fits(match[1]):
-                rows.append(text[start : match.start()])
-                line += rows[-1].count("\n")
-                notes[line] = note_text(match[1], self._separator)
+        for match in _MARKED.finditer(b"\n" + data) if any(c in data for c in b"#%/") else ():
+            if not self.layout.shape.fits(text := match[1].decode()):
+                rows.append(data[start : match.start()])
+                line += rows[-1].count(b"\n")
+                notes[line] = note_text(text, self._separator)
                 start, line = match.end(), line + 1
-        return "".join([*rows, text[start:]]), notes
+        return b"".join([*rows, data[start:]]), notes
 
-    def _parse(self, text: str, types: Types) -> pl.DataFrame:
+    def _parse(self, data: bytes, types: Types) -> pl.DataFrame:
         """The columns in `types`, and after them one that should be empty."""
         layout = self.layout
         schema = {str(i): types.get(i, pl.String) for i in range(layout.width + 1)}
         return pl.read_csv(
-            f"{self._separator.join(schema)}\n{text}".encode(),
+            f"{self._separator.join(schema)}\n".encode() + data,
             columns=[*sorted(types), layout.width],
             schema_overrides=schema,
             infer_schema=False,
@@ -114,15 +129,15 @@ class Table:
             truncate_ragged_lines=True,
         )
 
-    def _quickly(self, text: str, lines: np.ndarray, types: Types) -> Cells | None:
+    def _quickly(self, data: bytes, lines: np.ndarray, types: Types) -> Cells | None:
         """The cells of a block that has nothing wrong or unusual in it."""
         if {pl.Datetime, pl.Time} & set(types.values()) or (
-            self.layout.decimal_comma and "." in text
+            self.layout.decimal_comma and b"." in data
         ):
             return None
         types = self._last | types
         try:
-            *columns, spare = self._parse(text, types)
+            *columns, spare = self._parse(data, types)
         except pl.exceptions.PolarsError:
             return None
         if self._last and columns[-1].has_nulls():
@@ -173,7 +188,7 @@ class Table:
         elif ' "' in text:
             text = re.sub(f'(?<=[{self._separator}]) +"', '"', text)
         try:
-            table = self._parse(text, dict.fromkeys(range(self.layout.width), pl.String))
+            table = self._parse(text.encode(), dict.fromkeys(range(self.layout.width), pl.String))
             table = table.fill_null("")
             breaks = table.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
             heights = breaks.to_series().to_numpy().astype(int) + 1
@@ -201,6 +216,20 @@ class Table:
                 raise UserError(f"{self.where(self._blank)} is empty; mend or delete that line")
             self.tell(f"{self.where(self._blank)} is empty; such lines are skipped")
             self._blank = 1 << 62
+
+
+def _end_of_rows(data: bytes) -> int:
+    """Just past the last whole line, and if possible outside any cell that spans lines."""
+
+    def line_start(before: int) -> int:
+        return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, max(before - 1, 0)) + 1
+
+    last = end = line_start(len(data))
+    quotes = data.count(b'"', 0, end) if b'"' in data else 0
+    while quotes % 2:
+        start = line_start(data.rfind(b'"', 0, end))
+        quotes, end = quotes - data.count(b'"', start, end), start
+    return end or last
 
 
 def seconds(times: pl.Series, kind: Any) -> pl.Series:
