@@ -45,8 +45,8 @@ def test_the_packages_names_are_those_that_type_checkers_see():
 
 
 def test_the_pandas_script_writes_the_same_features(tmp_path):
-    jobs = bench.commands(tmp_path, 1500)
-    times = bench.measure({name: jobs[name] for name in ("pandas", "replay, plain")}, rounds=1)
+    jobs = bench.beside_pandas(tmp_path, bench.logged(1500))
+    times = bench.measure({name: jobs[name] for name in ("pandas", "replay")}, rounds=1)
     theirs, ours = (pd.read_csv(tmp_path / name) for name in times)
     assert list(ours) == list(theirs) and len(ours) == 43
     assert ours.iloc[:, :2].equals(theirs.iloc[:, :2])

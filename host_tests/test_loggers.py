@@ -149,6 +149,15 @@ def test_logs_that_are_refused(text, options, cause):
         list(opened(text, **options))
 
 
+def test_a_frequency_near_the_configs_rate_is_the_files():
+    assert opened(log(ROW, f"Wrist, 96 Hz, notch at 50 Hz\n{NAMED}\n")).rate_hz == 96
+
+
+def test_one_column_is_not_weighed():
+    (counts,) = opened("value\n" + "100\n" * 50, {"channels": ["ax"]}, units="counts").counts()
+    assert counts.tolist() == [[100]] * 50
+
+
 def test_a_file_that_is_not_text_is_called_so(tmp_path):
     (tmp_path / "f.wav").write_bytes(b"RIFF\xf0\x06\0\0WAVE")
     with pytest.raises(UserError, match="not a text table"):

@@ -5,6 +5,14 @@ import sys
 import pandas as pd
 
 
+def read(path: str) -> pd.DataFrame:
+    """Counts, from a file of them or from one with a time column, in g and °/s."""
+    table = pd.read_csv(path)
+    if "time (s)" in table:
+        table = (table.drop(columns="time (s)") / ([0.000488] * 3 + [0.07] * 3)).round()
+    return table.rename(columns=lambda name: name[:2])
+
+
 def scores(counts: pd.DataFrame) -> pd.DataFrame:
     past = counts.ewm(alpha=0.01)
     scale = past.var(bias=True).clip(lower=1 / 12) ** 0.5
@@ -23,4 +31,4 @@ def rows(counts: pd.DataFrame) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    rows(pd.read_csv(sys.argv[1])).round(4).to_csv(sys.argv[2], index_label="frame")
+    rows(read(sys.argv[1])).round(4).to_csv(sys.argv[2], index_label="frame")

@@ -128,9 +128,10 @@ class Columns:
     def accelerations(self, settings: Settings) -> list[Channel]:
         """All three, whether the config has them or not; or none."""
         try:
-            return [self.channel(name, settings) for name in ACCEL]
+            found = [self.channel(name, settings) for name in ACCEL]
         except (UserError, KeyError):  # the latter if --columns picks only other channels
             return []
+        return found if len({channel.column for channel in found}) == 3 else []
 
     def label(self, taken: set[int]) -> int | None:
         found = [i for i, meaning in enumerate(self._meanings) if meaning.is_label]

@@ -34,7 +34,7 @@ _TIME = re.compile(r"(imu|elapsed|unix|sample)?(t|ts|time|timestamps?|datetime|d
 _TIMELY = "time|stamp|clock|tick|epoch|elapsed|utc|millis|micros|nanos|seconds"
 _NUMBER = r"(\d+(?:[.,]\d+)?)"
 _RATE = re.compile(
-    r"(?:(?:sampl\w*|data|output|update|^\W*)[\W_]?(?:rate|freq|frequency)|\bodr|\bfs(?=.*hz))"
+    r"(?:sampl\w*[\W_]?(?:rate|freq|frequency)|(?:data|update|^\W*)[\W_]?rate|\bodr|\bfs(?=.*hz))"
     rf"[\W_]{{0,3}}(k?hz)?(?:[\W_]|is|of){{0,8}}?{_NUMBER}\W?(k?hz)?"
 )
 _PERIOD = re.compile(rf"sampl\w*[\W_]?(?:period|interval)\W{{0,8}}{_NUMBER} ?(\w+)")

@@ -182,12 +182,11 @@ class Source:
                 texts.append(f"{name} {cells[0]}" + " Hz" * ("hz" in name.lower()))
         found = [rates_in(text) for text in texts]
         stated = {rate for rates, _ in found for rate in rates}
-        if len(stated) == 1:
-            return stated.pop()
-        doubts = stated or {rate for _, rates in found for rate in rates}
-        if stated or (doubts and not any(near(rate, nominal) for rate in doubts)):
+        rates = stated or {rate for _, mentioned in found for rate in mentioned}
+        likely = stated or {rate for rate in rates if near(rate, nominal)}
+        if rates and len(likely) != 1:
             raise UserError(
-                f"{self.table.path} mentions {' and '.join(f'{r:g}' for r in sorted(doubts)[:4])} "
+                f"{self.table.path} mentions {' and '.join(f'{r:g}' for r in sorted(rates)[:4])} "
                 "Hz, which may be its rate; give --rate HZ"
             )
-        return None
+        return min(likely, default=None)
