@@ -135,6 +135,8 @@ def test_a_rate_in_the_file_is_never_overlooked(name):
         (log("{s}," + ROW, f"time (s),Temp,{NAMED}\n"), {}, "5 names.*but 4 cells"),
         (log(ROW, NAMED + "\n").replace(".", ","), {}, "3 names.*6 cells.*decimals"),
         (log("{i}," + ROW, NAMED + "\n"), {}, "3 names.*4 cells.*their numbers"),
+        (log("{ms}," + ROW, NAMED + "\n"), {}, "3 names.*4 cells.*or times"),
+        (log(ROW + ",7,", f"Temp,{NAMED},Q,\n"), {}, "5 names.*but 4 cells"),
         (log(f"{ROW},0.1,0.1,0.1", "gFx,gFy,gFz,ax,ay,az\n"), {"units": "m/s2"}, "two sets"),
         (log(ROW, f"Wrist at 25Hz\n{NAMED}\n"), {}, "mentions 25 Hz.*--rate"),
         (log(ROW, NAMED + "\n", foot="#0.1,0.2,0.3\n"), {}, "line 302.*not a number"),

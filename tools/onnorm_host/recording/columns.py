@@ -10,8 +10,7 @@ import polars as pl
 from ..config import Settings
 from ..errors import UserError
 from ..units import ACCEL, GYRO, per_count
-from .layout import is_number
-from .names import ACCEL_UNITS, GYRO_UNITS, Heading, heading, plain, unit_named
+from .names import ACCEL_UNITS, GYRO_UNITS, Heading, heading, is_number, plain, unit_named
 from .options import SECONDS, FileOptions
 from .table import Table, seconds
 

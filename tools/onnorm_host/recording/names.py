@@ -31,6 +31,7 @@ _SENSOR = (
 _AXIS = r"(?P<axis>[xyz])(?:axis)?"
 _CHANNEL = [re.compile(f"(?:imu|raw)*{p}") for p in (f"{_SENSOR}?{_AXIS}", _AXIS + _SENSOR)]
 _TIME = re.compile(r"(imu|elapsed|unix|sample)?(t|ts|time|timestamps?|datetime|date|epoch|elapsed)")
+_CELL = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _TIMELY = "time|stamp|clock|tick|epoch|elapsed|utc|millis|micros|nanos|seconds"
 _NUMBER = r"(\d+(?:[.,]\d+)?)"
 _RATE = re.compile(
@@ -61,6 +62,10 @@ class Heading:
     @property
     def is_label(self) -> bool:
         return self.name in ("label", "labels", "activity", "class")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_CELL.fullmatch(cell))
 
 
 def plain(text: str) -> str:

@@ -14,7 +14,8 @@ import polars as pl
 
 from ..errors import UserError
 from .dialects import open_table
-from .layout import MARK, MAX_LINE, count_cells, find_layout, is_number, note_text, too_long
+from .layout import MARK, MAX_LINE, count_cells, find_layout, note_text, too_long
+from .names import is_number
 
 BLOCK = 1 << 21  # bytes
 _MARKED = re.compile(f"\n({MARK}.*)".encode())  # a fixed first character makes the search quick
@@ -239,8 +240,9 @@ def seconds(times: pl.Series, kind: Any) -> pl.Series:
             r"(?:^|[ T_])(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(?:$|[^:\d])"
         )
         hours, minutes, whole, fraction = parts.struct.unnest()
-        rest = (whole + "." + fraction.fill_null("0")).cast(pl.Float64)
-        return 3600 * hours.cast(pl.Float64) + 60 * minutes.cast(pl.Float64) + rest
+        texts = hours, minutes, whole + "." + fraction.fill_null("0")
+        hours, minutes, rest = (text.cast(pl.Float64, strict=False) for text in texts)
+        return 3600 * hours + 60 * minutes + rest
     times = times.str.replace("T", " ")
     times = times.str.replace(r"( \d+:\d+:[\d.]+)$", "${1}Z")
     parsed = times.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
