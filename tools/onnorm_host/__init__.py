@@ -1,7 +1,7 @@
-"""The laptop side of onnorm. Each name loads its module on first use, so commands start quickly."""
+"""The laptop side of onnorm. Each name loads its module on first use, so commands start quickly.
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+MicroPython runs this file too, on its way to `onnorm_host.sim`.
+"""
 
 _HOMES = {
     "FileOptions": "recording.options",
@@ -13,6 +13,7 @@ _HOMES = {
     "replay_files": "batch",
 }
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .batch import replay_files as replay_files
     from .errors import UserError as UserError
@@ -25,9 +26,11 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            raise AttributeError(f"module 'onnorm_host' has no attribute '{name}'")
+        from importlib import import_module
+
         return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted(set(globals()) | set(_HOMES))
