@@ -16,9 +16,20 @@ from .ports import cannot_open, is_emulated
 
 # CircuitPython translates "soft reboot", for which mpremote waits, but never this.
 _BANNER = b"raw REPL; CTRL-B to exit\r\n"
-# The returns are for a board that was cut off from a lent folder, and skips 30 bytes.
-_STOP = b"\r\x03\x03" + b"\r" * 30 + b"\x01"
+_STOP = b"\r\x03\x03\r\x01"
 _FILE_REQUEST = b"\x18"
+# mpremote's own `begin` turns Ctrl-C off before the computer answers, so a board whose computer
+# has gone would need replugging.
+_MOUNT = """
+def begin(self, request):
+    self.fout.write(bytes((0x18, request)))
+    while self.fin.read(1) != b"\\x18":
+        pass
+    micropython.kbd_intr(-1)
+RemoteCommand.begin = begin
+__mount()
+os.chdir("/")
+"""
 
 
 class BoardError(UserError):
@@ -115,7 +126,7 @@ class Repl(SerialTransport):
 
         This is `mpremote mount`, whose own wrapper changes the time-out and can wait for ever.
         """
-        self.run(fs_hook_code + "\n__mount(); os.chdir('/')")
+        self.run(fs_hook_code + _MOUNT)
         self.lent, self._server = folder, PyboardCommand(self.serial, self.serial, str(folder))
         return self.fs_hook_mount
 
