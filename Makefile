@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 MICROPYTHON := $(VENV)/micropython/bin/micropython
+MOSQUITTO := $(VENV)/mosquitto/sbin/mosquitto
 
 .PHONY: demo test lint soak bench images
 
@@ -16,7 +17,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-soak: $(VENV)/.dev $(MICROPYTHON)
+soak: $(VENV)/.dev $(MICROPYTHON) $(MOSQUITTO)
 	$(BIN)/pytest -m soak -s
 
 bench: $(VENV)/.dev $(MICROPYTHON)
@@ -38,4 +39,7 @@ $(VENV)/.dev: pyproject.toml requirements-dev.txt | $(BIN)/python
 	touch $@ $(VENV)/.plain
 
 $(MICROPYTHON): | $(VENV)/.dev
-	$(BIN)/python tools/install_micropython.py $(VENV)/micropython
+	$(BIN)/python tools/install_program.py "micropython 1.29.*" $(VENV)/micropython
+
+$(MOSQUITTO): | $(VENV)/.dev
+	$(BIN)/python tools/install_program.py "mosquitto 2.*" $(VENV)/mosquitto

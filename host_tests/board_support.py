@@ -149,6 +149,7 @@ class StandIn:
             "fingerprint": Pipeline(config, 1).fingerprint,
             "frame_us": 30 + row_us // config["hop"],
             "block_us": row_us,
+            "room_kb": 1200,
         }
 
     def value(self, expression, timeout=None):

@@ -15,6 +15,7 @@ from .errors import UserError
 COMMANDS = {
     "flash": "install onnorm and a config on a board",
     "stream": "show or save a board's rows",
+    "pull": "fetch the log of a board that works alone",
     "replay": "run the pipeline over recordings",
     "fit": "freeze a config's constants from recordings",
     "plot": "draw a recording and what the pipeline makes of it",

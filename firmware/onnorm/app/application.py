@@ -6,7 +6,7 @@ import json
 from .. import check_version
 from .._viper import const
 from ..sensor import default_clock
-from .outputs import FAULT, MENDED, open_outputs
+from .outputs import ALARM, FAULT, MENDED, NORMAL, open_outputs
 from .outputs.stream import Stream
 from .sampler import PERIOD_MS, Sampler
 
@@ -43,6 +43,7 @@ class Application:
     sampler: the running one, or None between a failure and the next start.
     failure: one line on why there is none, else "".
     fault: the same, or that the sensor does not answer.
+    alarm: one line on the alarm that stands, else "".
     """
 
     def __init__(self, settings: "Any", port: "Any", **parts: "Any") -> None:
@@ -51,10 +52,11 @@ class Application:
         self.stream: Any = port and Stream(self, port)
         self.outputs: list[Output] = [self.stream] if port else []
         self.sampler: Any = None
-        self.failure = self.fault = ""
+        self.log: Any = None
+        self.failure = self.fault = self.alarm = ""
         self.had_run = self._opened = False
         self._online = True
-        self._failed_at = self.slept_ms = 0
+        self._failed_at = self.slept_ms = self._alarm_changes = 0
 
     def step(self) -> int:
         """Take what the sensor has; return how many rows that left in the pipeline's `rows`."""
@@ -65,6 +67,8 @@ class Application:
                 if sampler.sensor.online != self._online:
                     self._online = not self._online
                     self._set_fault("" if self._online else "the sensor does not answer")
+                if sampler.pipeline.status[0] != self._alarm_changes:
+                    self._follow_alarm()
             elif not self.failure or self._since(self._failed_at) >= _RETRY_MS:
                 self._start()
                 sampler = self.sampler
@@ -114,6 +118,7 @@ class Application:
             output.start(self.sampler)
         self.failure, self.had_run, self._online = "", True, True
         self._set_fault("")
+        self._follow_alarm()
         gc.collect()
 
     def _drop(self) -> None:
@@ -137,6 +142,16 @@ class Application:
             text = str(error) or type(error).__name__
         self.failure, self._failed_at = text[:400], self.clock.ticks_ms()
         self._set_fault(self.failure)
+
+    def _follow_alarm(self) -> None:
+        pipeline = self.sampler.pipeline
+        self._alarm_changes = pipeline.status[0]
+        text = ", ".join(
+            name for at, name in enumerate(pipeline.watched) if pipeline.alarms[2 * at]
+        )
+        if text != self.alarm:
+            self.alarm = text
+            self.tell(ALARM if text else NORMAL, text or "the alarm has ended")
 
     def _set_fault(self, text: str) -> None:
         if text != self.fault:

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     Region = tuple[Any, int]
 
 VERSION = 1
-INFO, DATA, GAP, STATUS, ERROR, STATE = 1, 2, 3, 4, 5, 6
+INFO, DATA, GAP, STATUS, ERROR, STATE, NEWS, LOG = range(1, 9)
 PREFIX = b"#onnorm "  # of a command; a REPL takes the line for a comment
-HELLO, RECORD, LEARN, PING, BYE = b"hrlpb"
+HELLO, RECORD, LEARN, TEACH, PING, BYE, CLOCK, LIST, FETCH, ERASE = b"hrltpbcdfx"
 
 _END = const(0xC0)
 _ESC = const(0xDB)
@@ -149,6 +149,10 @@ class Outbox:
         self._buffer[self._whole : end] = text
         self._whole = end
         return True
+
+    def take(self) -> bytes:
+        """The whole packets, for an outbox without a port."""
+        return bytes(self._buffer[: self._whole])
 
     def flush(self, pad: bool = True) -> int:
         """Hand the port what it takes without holding up the sampling. Returns what is left."""

@@ -78,6 +78,11 @@ class Status:
         return self._rows.fault
 
     @property
+    def alarm(self) -> str:
+        """One line on the alarm that stands, or ""."""
+        return self._rows.alarm
+
+    @property
     def online(self) -> bool:
         """Whether the sensor is being read."""
         return not self._rows.fault

@@ -6,7 +6,7 @@ from ..pipeline import Pipeline
 from ..sensor import SensorError, default_clock
 from ..units import scales
 from .application import Application
-from .outputs import FAULT, MENDED
+from .outputs import ALARM, FAULT, MENDED, NORMAL, TROUBLE
 from .ports import open_port
 from .row import Row, Status
 
@@ -60,6 +60,7 @@ class Rows(Application):
         self.status = Status(self)
         self.on_gap: Callable[[int], object] = _print_gap
         self.on_fault: Callable[[str], object] = _print_fault
+        self.on_alarm: Callable[[str], object] | None = None
         self._news: list[tuple[str, str]] = []
         self._idle: Pipeline | None = None
         self._rows: list[Row] = []
@@ -117,6 +118,10 @@ class Rows(Application):
             event, text = self._news.pop(0)
             if event == FAULT or event == MENDED:
                 self.on_fault(text if event == FAULT else "")
+            elif event == TROUBLE:
+                _print_fault(text)
+            elif self.on_alarm and (event == ALARM or event == NORMAL):
+                self.on_alarm(text if event == ALARM else "")
         if self.sampler and self.sampler.sensor.lost:
             self.on_gap(self.sampler.sensor.lost)
         return rows
@@ -130,13 +135,16 @@ class Rows(Application):
         on_row: "Callable[[Row], object]",
         on_gap: "Callable[[int], object] | None" = None,
         on_fault: "Callable[[str], object] | None" = None,
+        on_alarm: "Callable[[str], object] | None" = None,
     ) -> None:
         """Call `on_row(row)` for each row, until a callback raises.
 
-        `on_gap(frames)` hears of each loss, and `on_fault(line)` why rows have stopped, or "" when
-        they go on. Both replace the attributes of their names, which print.
+        `on_gap(frames)` hears of each loss, `on_fault(line)` why rows have stopped, and
+        `on_alarm(line)` why an alarm stands; the line is "" when that is over. Each replaces the
+        attribute of its name. Losses and faults are otherwise printed.
         """
         self.on_gap, self.on_fault = on_gap or self.on_gap, on_fault or self.on_fault
+        self.on_alarm = on_alarm or self.on_alarm
         try:
             while True:
                 for index in range(self.step()):

@@ -14,15 +14,11 @@ if TYPE_CHECKING:
 PERIOD_MS = 20  # between two reads of the sensor
 
 
-def _resolve(config: "Any") -> "dict[str, Any]":
-    kept = "onnorm.config.settings" in sys.modules
-    from ..config import settings
-
-    try:
-        return settings.resolve(config)
-    finally:
-        if not kept:
-            unload(settings)
+def unload_all_but(loaded: "list[str]") -> None:
+    """Give a board back the RAM of the set-up code that was imported since `list(sys.modules)`."""
+    for name in sorted(sys.modules, reverse=True):
+        if name.startswith("onnorm.") and name not in loaded:
+            unload(sys.modules[name])
 
 
 class Sampler:
@@ -41,7 +37,11 @@ class Sampler:
         store: "Any" = None,
     ) -> None:
         self.settings = settings
-        config = settings["config"] = _resolve(settings["config"])
+        loaded = list(sys.modules)
+        from ..config.settings import resolve
+
+        config = settings["config"] = resolve(settings["config"])
+        unload_all_but(loaded)
         block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
         self.frames = array("h", bytearray(2 * block * len(config["channels"])))
         self.count = self.made = 0  # frames and rows of the last step

@@ -1,10 +1,13 @@
 """`onnorm flash`: put the package, a board description and a config on a board."""
 
+import re
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from onnorm.app import log
 
 from .. import config
 from ..console.notices import printable, tell
@@ -36,6 +39,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--compiler", choices=["auto", "viper"], help="auto (at first) gives the fastest build"
+    )
+    alone = parser.add_argument_group("a board that works alone").add_argument
+    alone("--alarm-pin", metavar="GPIO", help="set by an alarm or a dead sensor; off for none")
+    alone("--alarm-level", choices=["high", "low"], help="the pin's level then (at first, high)")
+    alone(
+        "--log",
+        nargs="?",
+        const="trend",
+        choices=["trend", "frames", "off"],
+        help="keep events in flash, with a trend of the rows or the raw frames",
+    )
+    alone("--log-size", type=int, metavar="KB", help=f"its bound (at first, {log.DEFAULT_KB})")
+    alone(
+        "--log-every", type=int, metavar="S", help=f"between rows (at first, {log.DEFAULT_EVERY_S})"
     )
     parser.add_argument("--drive", type=Path, help="the CIRCUITPY drive, if it is not found")
     program = parser.add_mutually_exclusive_group()
@@ -87,6 +104,29 @@ def _options(args: Namespace) -> dict[str, Any]:
         options["watchdog_s"] = args.watchdog
     if args.compiler:
         options["compiler"] = None if args.compiler == "auto" else args.compiler
+    return options | _alone_options(args)
+
+
+def _alone_options(args: Namespace) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    if (pin := args.alarm_pin) is not None:
+        number = re.fullmatch(r"(?i)(?:GP|GPIO)?(\d{1,3})", pin)
+        options["alarm_pin"] = None if pin == "off" else int(number[1]) if number else pin
+    if args.alarm_level:
+        options["alarm_level"] = int(args.alarm_level == "high")
+    if args.log:
+        options["log"] = None if args.log == "off" else args.log
+    if args.log_size is not None:
+        if not 128 <= args.log_size <= 1 << 16:
+            raise UserError(f"--log-size is {args.log_size}; give 128 to 65536 KB")
+        options["log_kb"] = args.log_size
+    if args.log_every is not None:
+        if not 10 <= args.log_every <= 86400:
+            raise UserError(
+                f"--log-every is {args.log_every}; give 10 to 86400 seconds, "
+                "since more writes would wear the flash out"
+            )
+        options["log_every_s"] = args.log_every
     return options
 
 

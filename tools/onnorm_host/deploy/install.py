@@ -13,7 +13,7 @@ from onnorm.sensor.chips import Setup
 from .. import config
 from ..console.notices import tell
 from ..errors import UserError
-from . import agreement, boards, budget, files, library
+from . import agreement, alone, boards, budget, files, library
 from .disks import Disk
 from .ports import choose
 from .repl import BoardError, Lost
@@ -50,6 +50,7 @@ def flash(job: Job, track: library.Track = iter) -> str:
         disk = target.writable_disk(job.drive)
         kept = files.read_settings(disk)
         settings = _merged(job, kept, target)
+        alone.check_settings(job.options, settings, target)
         package = target.package(settings.get("compiler"))
         main = _program(job, kept, disk, target)
         settings["program"] = "stream" if main == files.MAIN else "own"
@@ -68,6 +69,8 @@ def flash(job: Job, track: library.Track = iter) -> str:
             if not (tested and (started := _start(target, settings))):
                 raise _too_large(target, settings)
             budget.check_speed(settings["board"], setup, started["frame_us"], started["block_us"])
+            if settings.get("log"):
+                alone.check_room(settings, started["room_kb"])
             if started["fingerprint"] != pipeline.fingerprint:
                 raise UserError(
                     "the board imports another onnorm, which gives other numbers; if one is frozen"
@@ -133,6 +136,7 @@ def _check(settings: Settings, chip: str | None, width: int) -> Setup:
     setup = budget.chip_setup(chip, wanted)
     if chip:
         budget.check_bus(board, setup)
+        alone.check_sampling(settings, setup, width)
     if settings["program"] == "stream":
         budget.check_link(board, setup, wanted, width, settings["output"] == "text")
     return setup

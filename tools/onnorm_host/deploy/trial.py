@@ -54,12 +54,23 @@ def pace(pipeline: "Any", frames: "array[int]", block: int, clock: "Any") -> "di
     return {"frame_us": total // timed, "block_us": slowest}
 
 
+def _room_kb(app: "Any") -> int:
+    """The free flash, and what the log's rings already have of it."""
+    import os
+
+    from onnorm.app.log import files_in, folder_of
+
+    rings, disk = [ring.name for ring in app.log.rings], os.statvfs("/")
+    held = sum(size for ring, _, size in files_in(folder_of(app.settings)) if ring in rings)
+    return (disk[0] * disk[3] + held) // 1024
+
+
 def start(text: str) -> "dict[str, Any]":
     """Start the application with these settings, as at power-on, and stop it again."""
     from onnorm.app.application import TOO_LARGE, Application
 
     settings = json.loads(text)
-    settings["watchdog_s"] = 0
+    settings["watchdog_s"] = settings["log_kb"] = 0  # so the log is loaded, but writes nothing
     result: dict[str, Any] = {}
     app = Application(settings, NoLink())
     app.step()
@@ -68,6 +79,9 @@ def start(text: str) -> "dict[str, Any]":
     if sampler := app.sampler:
         gc.collect()
         result["free"] = gc.mem_free()  # type: ignore[attr-defined]
+        if app.log:
+            result["free"] -= 1500 * len(app.log.rings)  # the cache of each open file
+            result["room_kb"] = _room_kb(app)
         result.update(rate=sampler.sensor.rate_text, fingerprint=sampler.pipeline.fingerprint)
         result.update(pace(sampler.pipeline, sampler.frames, sampler.sensor.block, sampler.clock))
     app.close()

@@ -15,7 +15,7 @@ from rp2040py.execute_batch import execute_batch
 from rp2040py.utils.logging import ConsoleLogger, LogLevel
 
 from ..sim import Chip
-from . import filesystems, usb, wiring
+from . import filesystems, flash, usb, wiring
 
 _FLASH_BYTES = 2 << 20
 _USB_POLL_NS = 250_000
@@ -50,6 +50,7 @@ class Machine:
             self.chip.unplug()
         wiring.Controller(mcu, self.chip)
         wiring.Pins(mcu, self.chip)
+        flash.charge(mcu)
         bite = self.clock.create_alarm(lambda: self._reset(watchdog=True))
         mcu.watchdog.on_watchdog_trigger = lambda: bite.schedule(0)  # between two instructions
         self._pio = mcu.pio
@@ -75,6 +76,17 @@ class Machine:
         self.chip.reset()
         self._reset(watchdog=False)
         self.rp2040.watchdog.reset()
+
+    def seconds(self) -> float:
+        return self.clock.nanos / 1e9
+
+    def play(self, source: Any) -> None:
+        self.chip.source = source
+
+    def pin(self, number: int) -> int | None:
+        """The level to which the board drives a GPIO; None if it floats."""
+        gpio = self.rp2040.gpio[number]
+        return int(gpio.output_value) if gpio.output_enable else None
 
     def _reset(self, watchdog: bool) -> None:
         self.rp2040.pio = self._pio
@@ -104,8 +116,8 @@ def serve() -> None:
                 name, arguments = pickle.load(orders)
             except EOFError:
                 return
-            getattr(machine if name == "power_cycle" else machine.chip, name)(*arguments)
-            print(flush=True)
+            owner = machine if hasattr(machine, name) else machine.chip
+            print(getattr(owner, name)(*arguments), flush=True)
 
 
 if __name__ == "__main__":

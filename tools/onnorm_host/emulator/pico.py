@@ -80,6 +80,19 @@ class Pico:
         """Cut the power and bring it back. The ports keep their names."""
         self._ask(("power_cycle", ()))
 
+    def seconds(self) -> float:
+        """The board's time since the emulator began."""
+        return float(self._ask(("seconds", ())))
+
+    def play(self, source: Any) -> None:
+        """Let the sensor feel another source from `onnorm_host.sim`."""
+        self._ask(("play", (source,)))
+
+    def pin(self, number: int) -> int | None:
+        """The level to which the board drives a GPIO; None if it floats."""
+        level = self._ask(("pin", (number,))).strip()
+        return int(level) if level.isdigit() else None
+
     def unplug_sensor(self, ms: int | None = None) -> None:
         """Take the sensor away for `ms` of the board's time, or until `plug_sensor`."""
         self._ask(("unplug", (ms,)))

@@ -21,7 +21,7 @@ from ..config import build, differences
 from ..console.notices import printable
 from ..errors import UserError
 from .status import Status
-from .wire import Packet, Splitter, command
+from .wire import Packet, Splitter, command, set_clock
 
 WRAP = 1 << 30
 _NO_ROOM = 0xFFFFFFFF  # as the size of the state
@@ -82,7 +82,7 @@ class Session:
         self._requests += 1
         self.token = ord("A") + self._requests % 26
         letter = packets.LEARN if self.relearn else packets.RECORD if self.record else packets.HELLO
-        return command(letter, self.token)
+        return set_clock() + command(letter, self.token)
 
     def detach(self) -> None:
         self.urgent |= self.attached
@@ -140,6 +140,8 @@ class Session:
             yield Gap(packet.b)
         elif packet.kind == packets.STATUS:
             yield from self._status(Status.parse(packet, self.pipeline))
+        elif packet.kind == packets.NEWS:
+            yield packet.body.decode(errors="replace").partition("\t")[2]
         elif packet.kind == packets.INFO:
             yield from self._note(json.loads(packet.body))
 

@@ -188,9 +188,9 @@ class RowsWriter(RowsTable):
     def _texts(self, texts: Any, which: np.ndarray) -> Any:
         if self._folder:
             return super()._texts(texts, which)
-        inert = [_inert(text) for text in texts]
-        self._originals.update(zip(inert, texts, strict=True))
-        return super()._texts(inert, which)
+        safe = [inert(text) for text in texts]
+        self._originals.update(zip(safe, texts, strict=True))
+        return super()._texts(safe, which)
 
 
 @contextmanager
@@ -202,7 +202,7 @@ def _as_os_errors() -> Iterator[None]:
         raise OSError(str(error).splitlines()[0]) from error
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """`text` such that neither a terminal nor a spreadsheet runs it."""
     text = printable(text)
     formula = text.lstrip().startswith(tuple("=+-@")) and not text[1:].replace(".", "").isdigit()

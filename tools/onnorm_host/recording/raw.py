@@ -50,6 +50,10 @@ class RawWriter:
         escaped = json.dumps(text).replace(",", r"\u002c").replace(";", r"\u003b")
         self._put(f"# label: {escaped}\n")
 
+    def comment(self, text: str) -> None:
+        """A line that a replay passes over."""
+        self._put(f"# {text}\n")
+
     def relearn(self) -> None:
         self._put("# relearn\n")
 

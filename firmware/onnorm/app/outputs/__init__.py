@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from ..application import Application
     from ..sampler import Sampler
 
-FAULT, MENDED = "fault", "mended"  # events
+# Events: rows stop and go on; an alarm begins, changes or ends; an output cannot do its work.
+FAULT, MENDED, ALARM, NORMAL, TROUBLE = "fault", "mended", "alarm", "normal", "trouble"
 
 
 class Output:
@@ -32,6 +33,15 @@ class Output:
 def open_outputs(app: "Application") -> "list[Output]":
     """The outputs that the settings ask for, but for the stream. Only their code is loaded."""
     outputs: list[Output] = []
+    if app.settings.get("alarm_pin") is not None:
+        from .pin import AlarmPin
+
+        outputs.append(AlarmPin(app))
+    if app.settings.get("log"):
+        from .log import Log
+
+        app.log = Log(app)
+        outputs.append(app.log)
     if app.settings.get("output") == "text" and app.stream:
         from .text import Text
 

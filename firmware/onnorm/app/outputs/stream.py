@@ -1,19 +1,23 @@
 """Packets to a host, and its commands. See docs/protocol.md."""
 
-import json
 import os
+import sys
 from array import array
 
 from ..._viper import const
-from ...units import column_units, scales
 from ..packets import (
     BYE,
+    CLOCK,
     DATA,
+    ERASE,
     ERROR,
+    FETCH,
     GAP,
     HELLO,
     INFO,
     LEARN,
+    LIST,
+    NEWS,
     PING,
     PREFIX,
     RECORD,
@@ -22,7 +26,8 @@ from ..packets import (
     Outbox,
     region,
 )
-from . import Output
+from ..sampler import unload_all_but
+from . import TROUBLE, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +39,6 @@ if TYPE_CHECKING:
 _MASK = const(0x3FFFFFFF)
 _STATUS_MS = const(500)
 _ERROR_MS = const(1000)
-_MOST_COLUMNS = const(512)  # in INFO, which is held in RAM twice
 
 # The header's words. The counters are totals before the packet, so a host can tell what it missed.
 _KIND = const(0)
@@ -63,7 +67,8 @@ class Stream(Output):
         self._header = region(self.header)
         self.talking = True
         self._quiet = self._host = self._raw = False
-        self._matched = self._command = 0
+        self._matched = self._command = self._number = 0
+        self._server: Any = None
         self._boot = self._run = int.from_bytes(os.urandom(3), "little")
         self._reported = self._clock.ticks_ms()  # when the last status or error went
         self._slept_ms = self._idle = self._alarms = self._changes = 0
@@ -102,6 +107,10 @@ class Stream(Output):
                 break
             self._hear(sampler, byte)
         self.outbox.flush(self.talking)
+
+    def tell(self, event: str, text: str) -> None:
+        if self.talking and event == TROUBLE:
+            self.send_bytes(NEWS, 0, 0, 0, ("%s\t%s" % (event, text)).encode())
 
     def stop(self) -> None:
         self._rows: Any = None  # so that a failed pipeline's RAM is free for the next
@@ -153,26 +162,18 @@ class Stream(Output):
 
     def _describe(self, sampler: "Sampler") -> None:
         """Prepare all that a host is sent, so that answering it allocates nothing."""
-        pipeline, sensor, board = sampler.pipeline, sampler.sensor, sampler.settings["board"]
+        pipeline, sensor = sampler.pipeline, sampler.sensor
         self._changes = sampler.changes
         self._rows, self._frames = region(pipeline.rows), region(sampler.frames)
         counters = pipeline.status, sensor.counts, sensor.clipped, pipeline.alarms
         self._counters = [region(words) for words in counters]
         self._info: Any = None
-        info = {
-            "config": sampler.config(),
-            "rate_hz": sensor.rate_text,
-            "fingerprint": pipeline.fingerprint,
-            "columns": None,
-            "chip": sensor.chip,
-            "board": board.get("name"),
-            "link_bytes_per_s": board.get("link_bytes_per_s"),
-            "note": sampler.note,
-        }
-        if pipeline.width <= _MOST_COLUMNS:
-            columns = zip(pipeline.columns, scales(pipeline), column_units(pipeline))
-            info["columns"] = [(name, scale, power, unit) for name, (scale, power), unit in columns]
-        self._info = region(json.dumps(info, separators=(",", ":")).encode())
+        loaded = list(sys.modules)
+        from ..info import describe
+
+        self._info = region(describe(sampler))
+        if not sampler.store:  # else it is needed again, when there is no time to load it
+            unload_all_but(loaded)
         step = self._rows[1] + self._frames[1]
         self.outbox.reserve(512 + self._info[1] + self._counters[-1][1] + 2 * step)
 
@@ -199,23 +200,33 @@ class Stream(Output):
             self.send_bytes(ERROR, token, int(app.had_run), 0, app.failure.encode() + b"\r\n")
 
     def _hear(self, sampler: "Any", byte: int) -> None:
-        """Find commands in what the host sends: the prefix, a letter and a token."""
+        """Find commands in what the host sends: the prefix, digits, a letter and a token."""
         if byte == PREFIX[0]:
-            self._matched = 1
+            self._matched, self._number = 1, 0
         elif self._matched < len(PREFIX):
             self._matched = self._matched + 1 if byte == PREFIX[self._matched] else 0
+        elif self._matched == len(PREFIX) and 48 <= byte <= 57:
+            self._number = self._number % 100_000_000 * 10 + byte - 48
         elif self._matched == len(PREFIX):
             self._matched, self._command = self._matched + 1, byte
         else:
             self._matched = 0
-            self.obey(sampler, self._command, byte)
+            self.obey(sampler, self._command, byte, self._number)
 
-    def obey(self, sampler: "Any", command: int, token: int) -> None:
+    def obey(self, sampler: "Any", command: int, token: int, number: int = 0) -> None:
         """Carry out a host's command."""
         self._host = command != BYE
         self.talking = self._host or not self._quiet
         if command == BYE:
             self._raw = False
+        elif command == CLOCK:
+            if self._app.log:
+                self._app.log.set_clock(number)
+        elif command == LIST or command == FETCH or command == ERASE:
+            from ..log.server import Server
+
+            self._server = self._server or Server(self._app)
+            self._server.obey(command, token, number)
         elif not sampler:
             self._complain(token)
         elif command == PING:
