@@ -71,7 +71,7 @@ class Console:
 
 def open_port(clock: "Any") -> "Any":
     if sys.implementation.name == "circuitpython":
-        from . import circuitpython
+        from .circuitpython import open_port as open_usb
 
-        return circuitpython.open_port(clock)
+        return open_usb(clock)
     return Console(clock)
