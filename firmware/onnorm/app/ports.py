@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STALL_MS = const(100)  # a write that takes this long has met a host that does not read
-_REST = const(500)  # sends to skip after that, unless the host speaks first
+_REST_MS = const(10_000)  # without a write after that, unless the host speaks first
 
 
 class Console:
@@ -39,14 +39,14 @@ class Console:
         for poll in (self._readable, self._writable):
             poll.ipoll(0)  # type: ignore[attr-defined]  # only its first call allocates
         self._byte = bytearray(1)
-        self._rest = 0
+        self._resting, self._stalled = False, 0
 
     def send(self, buffer: bytearray, start: int, end: int) -> int:
-        if self._rest:
-            self._rest -= 1
-            return start
         clock = self.clock
         began = clock.ticks_ms()
+        if self._resting and clock.ticks_diff(began, self._stalled) < _REST_MS:
+            return start
+        self._resting = False
         while start < end:
             for _ in self._writable.ipoll(2):
                 start += self._out.write(buffer, start, min(64, end - start)) or 0
@@ -55,13 +55,13 @@ class Console:
                 break
             took = clock.ticks_diff(clock.ticks_ms(), began)
             if took >= PERIOD_MS:
-                self._rest = _REST if took >= _STALL_MS else 0
+                self._resting, self._stalled = took >= _STALL_MS, began
                 break
         return start
 
     def receive(self) -> int:
         for _ in self._readable.ipoll(0):
-            self._rest = 0
+            self._resting = False
             if self._in.readinto(self._byte):
                 if self._byte[0] == 3:  # it came during the boot, while the runtime took it as data
                     raise KeyboardInterrupt
