@@ -6,9 +6,12 @@ call must be one that a board holds without allocating.
 """
 
 import ast
-from functools import cache
+import sys
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec, spec_from_file_location
 
-from onnorm_host.private_copy import is_kernel, load_copy
+from onnorm_host.compiler.program import is_kernel
 
 
 def word(value):
@@ -67,7 +70,26 @@ def _rewrite(tree):
     return ast.fix_missing_locations(tree)
 
 
-@cache
-def load():
-    """The checked package."""
-    return load_copy("onnorm_checked", {"_word": word, "_within": within}, _rewrite)
+class _Loader(SourceFileLoader):
+    def exec_module(self, module):
+        vars(module).update(_word=word, _within=within)
+        exec(
+            compile(_rewrite(ast.parse(self.get_data(self.path))), self.path, "exec"), vars(module)
+        )
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name, *_):
+        original = name.startswith("onnorm_checked") and find_spec(name.replace("_checked", "", 1))
+        if not original:
+            return None
+        return spec_from_file_location(name, original.origin, loader=_Loader(name, original.origin))
+
+
+sys.meta_path.insert(0, _Finder)
+
+
+def load(module=""):
+    """The checked package, or a module of it such as ".histogram"."""
+    return import_module("onnorm_checked" + module)

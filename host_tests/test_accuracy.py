@@ -7,7 +7,7 @@ import pytest
 import reference
 from accuracy import beyond, errors, feature_errors, score_error
 from onnorm import Pipeline
-from onnorm_host.fast import pipeline_class
+from onnorm_host.offline.pipeline import Pipeline as Compiled
 from signals import EVERY, KINDS, flat, make, tennis, values
 from support import real_data
 
@@ -17,38 +17,33 @@ SHAPES = [(2, 1), (3, 2), (16, 16), (50, 7), (100, 33), (128, 1), (128, 32), (12
 LONG = [(1000, 333), (1024, 1024), (4095, 1500), (4096, 4096), (4096, 3)]
 
 
-@pytest.fixture(scope="module")
-def compiled():
-    return pipeline_class()
-
-
 @pytest.mark.parametrize("method", ["std", "mad"])
 @pytest.mark.parametrize("alpha", ALPHAS)
-def test_scores_of_extreme_signals(compiled, alpha, method):
+def test_scores_of_extreme_signals(alpha, method):
     frames = make(KINDS, 5000 + min(int(12 / alpha), 150_000))
-    assert score_error(compiled, frames, alpha=alpha, method=method) <= 1
+    assert score_error(Compiled, frames, alpha=alpha, method=method) <= 1
 
 
 @pytest.mark.parametrize("method", ["std", "mad"])
 @pytest.mark.parametrize("alpha", ALPHAS)
 @pytest.mark.parametrize("name", ["serve", "forehand", "backhand"])
-def test_scores_of_a_real_sensor(compiled, name, alpha, method):
-    assert score_error(compiled, tennis(name), alpha=alpha, method=method) <= 1
+def test_scores_of_a_real_sensor(name, alpha, method):
+    assert score_error(Compiled, tennis(name), alpha=alpha, method=method) <= 1
 
 
 @pytest.mark.parametrize("taper", ["none", "hann"])
 @pytest.mark.parametrize(("window", "hop"), SHAPES + LONG)
-def test_features_of_extreme_signals(compiled, window, hop, taper):
+def test_features_of_extreme_signals(window, hop, taper):
     config = {"window": window, "hop": hop, "features": EVERY, "scale": "none", "taper": taper}
     frames = make(KINDS, window + hop * (3 if window > 999 else 25), seed=window)
-    assert not beyond(errors(compiled, config, frames))
+    assert not beyond(errors(Compiled, config, frames))
 
 
 @pytest.mark.parametrize("scale", ["none", "samples", "features"])
 @pytest.mark.parametrize(("window", "hop"), [(50, 7), (128, 32), (333, 200)])
-def test_features_of_a_real_sensor(compiled, window, hop, scale):
+def test_features_of_a_real_sensor(window, hop, scale):
     config = {"window": window, "hop": hop, "features": EVERY, "scale": scale, "taper": "hann"}
-    assert not beyond(errors(compiled, config, tennis()))
+    assert not beyond(errors(Compiled, config, tennis()))
 
 
 @pytest.mark.parametrize(
@@ -59,22 +54,22 @@ def test_features_of_a_real_sensor(compiled, window, hop, scale):
         ("thermal-drift/imu_raw_data.csv", [4, 5, 6], 1672),
     ],
 )
-def test_other_real_recordings(compiled, name, columns, counts):
+def test_other_real_recordings(name, columns, counts):
     table = pd.read_csv(real_data(name), sep="[,\t]", engine="python").iloc[:, columns].to_numpy()
     frames = (table[:6000] * counts).round().clip(-32768, 32767).astype(np.int16)
     assert frames.std() > 10
-    assert score_error(compiled, frames) <= 1
+    assert score_error(Compiled, frames) <= 1
     config = {"window": 200, "hop": 90, "features": EVERY, "scale": "none"}
-    assert not beyond(errors(compiled, config, frames))
+    assert not beyond(errors(Compiled, config, frames))
 
 
 @pytest.mark.parametrize("method", ["std", "mad"])
 @pytest.mark.parametrize("alpha", ALPHAS)
 @pytest.mark.parametrize("scale", ["samples", "features"])
-def test_scaled_features_of_extreme_signals(compiled, scale, alpha, method):
+def test_scaled_features_of_extreme_signals(scale, alpha, method):
     config = {"window": 12, "hop": 5, "features": EVERY, "scale": scale}
     assert not beyond(
-        errors(compiled, config | {"alpha": alpha, "method": method}, make(KINDS, 3000))
+        errors(Compiled, config | {"alpha": alpha, "method": method}, make(KINDS, 3000))
     )
 
 
@@ -107,16 +102,16 @@ def test_a_faint_tone_reads_true_beside_gravity(taper):
 @pytest.mark.soak
 @pytest.mark.parametrize("method", ["std", "mad"])
 @pytest.mark.parametrize("alpha", ALPHAS)
-def test_scores_build_up_no_error_in_ten_million_frames(compiled, alpha, method):
-    share = score_error(compiled, make(["rest", "bursts"], 10**7), alpha=alpha, method=method)
+def test_scores_build_up_no_error_in_ten_million_frames(alpha, method):
+    share = score_error(Compiled, make(["rest", "bursts"], 10**7), alpha=alpha, method=method)
     print(f"alpha {alpha}, {method}: {share:.2f} of the bound")
     assert share <= 1
 
 
 @pytest.mark.soak
-def test_features_build_up_no_error_in_ten_million_frames(compiled):
+def test_features_build_up_no_error_in_ten_million_frames():
     config = {"channels": ["c0"], "window": 50, "hop": 7, "features": EVERY, "scale": "none"}
-    frames, old = make(["bursts"], 10**7 + 1000), compiled(config, 50_000)
+    frames, old = make(["bursts"], 10**7 + 1000), Compiled(config, 50_000)
     for start in range(0, 10**7, 50_000):
         old.feed(flat(frames[start : start + 50_000]))
     start = (10**7 - 50) // 7 * 7 + 7  # of the next row's window

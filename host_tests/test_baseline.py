@@ -10,7 +10,7 @@ import reference
 from accuracy import score_bound
 from onnorm import Pipeline
 from onnorm.scaling.monitor import KINDS
-from onnorm_host.fast import pipeline_class
+from onnorm_host.offline.pipeline import Pipeline as Compiled
 from signals import EVERY, channels, flat, integers, make, values
 
 SAMPLES = {"window": 1, "features": ["sample"]}
@@ -110,7 +110,7 @@ def alarms(pipeline, x):
 def test_a_day_without_a_false_alarm_and_each_fault_within_a_minute(scaling, correlation):
     rng = np.random.default_rng(round(100 * correlation))
     config = {"channels": ["x"], "rate_hz": 100, "policy": "learn"} | scaling
-    pipeline = pipeline_class()(config, 2000)
+    pipeline = Compiled(config, 2000)
     assert alarms(pipeline, noise(600 + 24 * 3600, correlation, rng)) == []
     assert pipeline.status[0] == 0
     healthy = pipeline.save()
@@ -150,9 +150,9 @@ def test_a_machine_that_seldom_runs_alarms_when_it_shakes(scaling, method, run_s
     rng = np.random.default_rng(run_s)
     config = {"channels": ["x"], "rate_hz": 100, "policy": "learn", "learn_s": 2400}
     config |= scaling | {"method": method}
-    learner = pipeline_class()(config, 2000)
+    learner = Compiled(config, 2000)
     assert alarms(learner, machine(5, 240 // run_s, rng, run_s)) == []
-    stored = pipeline_class()(config | {"constants": learner.baseline()}, 2000)
+    stored = Compiled(config | {"constants": learner.baseline()}, 2000)
     assert stored.baseline() == learner.baseline()
     for pipeline in (learner, stored):
         assert alarms(pipeline, machine(5, 4, rng, run_s)) == []
@@ -168,11 +168,11 @@ def test_limits_out_of_the_averages_reach_hide_no_gross_change(scaling):
     name, mean, scale = ("x_std", "30", "3") if scaling else ("x", "2000", "30")
     config = scaling | {"channels": ["x"], "rate_hz": 100, "policy": "frozen"}
     entry = {"mean": mean, "scale": scale, "alarm": wide}
-    pipeline = pipeline_class()(config | {"constants": {name: entry}}, 2000)
+    pipeline = Compiled(config | {"constants": {name: entry}}, 2000)
     assert alarms(pipeline, noise(300, 0, rng)) == []
     assert alarms(pipeline, 20 * noise(60, 0, rng))
     assert alarms(pipeline, noise(600, 0, rng))[-1][2] == "back to normal"
-    off = pipeline_class()(config | {"constants": {name: entry | {"alarm": "off"}}}, 2000)
+    off = Compiled(config | {"constants": {name: entry | {"alarm": "off"}}}, 2000)
     assert alarms(off, 200 * noise(300, 0, rng).clip(-4, 4)) == []
     assert off.baseline()[name]["alarm"] == "off"
 
@@ -182,7 +182,7 @@ def test_limits_out_of_the_averages_reach_hide_no_gross_change(scaling):
 def test_a_stopped_fan_does_not_read_noisier(seed):
     rng = np.random.default_rng(seed)
     config = FEATURES | {"channels": ["x"], "rate_hz": 100, "policy": "learn", "learn_s": 600}
-    pipeline = pipeline_class()(config | {"features": ["std", "20-30Hz"]}, 2000)
+    pipeline = Compiled(config | {"features": ["std", "20-30Hz"]}, 2000)
     t = np.arange(65_000 + 1000 * seed) / 100
     fan = (20 + seed / 4 * np.sin(t / 30)) * np.sin(2 * np.pi * 25 * t)
     assert alarms(pipeline, fan + rng.normal(0, 1, len(t))) == []

@@ -8,7 +8,7 @@ import pytest
 
 import reference
 from onnorm import Pipeline
-from onnorm.features import NAMED
+from onnorm.config.spelling import spellings
 from onnorm_host.bench import cases, picture, runtimes
 from onnorm_host.bench.measure import Meter, script
 from onnorm_host.bench.onboard.plain_peer import plain
@@ -21,7 +21,7 @@ MOTION = signals()["motion"]
 
 
 def test_every_feature_has_a_row_and_a_peer():
-    assert set(NAMED) <= {case.name for case in SUMMARY if case.ulab}
+    assert set(filter(str.isalpha, spellings())) <= {case.name for case in SUMMARY if case.ulab}
 
 
 def test_every_case_of_the_sweep_can_be_built():

@@ -12,7 +12,17 @@ import pytest
 import onnorm_host
 from onnorm_host.bench import replay as bench
 
-HEAVY = {"joblib", "matplotlib", "numba", "numpy", "pandas", "polars", "rich", "scipy", "sklearn"}
+HEAVY = {
+    "joblib",
+    "matplotlib",
+    "llvmlite",
+    "numpy",
+    "pandas",
+    "polars",
+    "rich",
+    "scipy",
+    "sklearn",
+}
 HEAVY |= {"mpremote", "rp2040py", "soxr"}
 
 

@@ -19,7 +19,7 @@ def check(config, frames):
 
 def test_the_checks_notice_an_overflow():
     with pytest.raises(OverflowError):
-        checked.load().load("fixedpoint.sqrt", "root")(2**29, 20)
+        checked.load(".fixedpoint.sqrt").root(2**29, 20)
 
 
 @pytest.mark.parametrize("seed", range(60))

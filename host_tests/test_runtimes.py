@@ -7,7 +7,7 @@ import pytest
 import digest
 from onnorm import Pipeline
 from onnorm_host.deploy.package import sources
-from onnorm_host.fast import pipeline_class
+from onnorm_host.offline.pipeline import Pipeline as Compiled
 from signals import EVERY, channels, integers, make, random_case
 from support import run_micropython
 
@@ -68,12 +68,9 @@ def test_a_pico_that_compiles_the_source_gives_the_same_integers(emulated):
             assert board.run(program([case]), 300).splitlines() == expected([case])
 
 
-@pytest.mark.xdist_group("compiled")
-def test_numba():
-    compiled = pipeline_class()
-    assert compiled is not Pipeline
+def test_compiled_for_the_host():
     for config, frames in COVERING + [random_case(seed) for seed in range(300, 340)]:
-        ours, plain = compiled(config, 64), Pipeline(config)
+        ours, plain = Compiled(config, 64), Pipeline(config)
         assert (integers(ours, frames) == integers(plain, frames)).all(), config
         assert ours.save() == plain.save()
 

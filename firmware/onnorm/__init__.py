@@ -7,38 +7,30 @@ import sys
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "Pipeline": "pipeline",
-    "Histogram": "histogram",
-    "Welford": "floats.single",
-    "EWZScore": "floats.single",
-    "OnlineScaler": "floats.scalers",
-    "OnlineMeanAbsoluteDeviationScaler": "floats.scalers",
-}
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .floats.scalers import (
+        OnlineMeanAbsoluteDeviationScaler as OnlineMeanAbsoluteDeviationScaler,
+    )
+    from .floats.scalers import OnlineScaler as OnlineScaler
+    from .floats.single import EWZScore as EWZScore
+    from .floats.single import Welford as Welford
+    from .histogram import Histogram as Histogram
+    from .pipeline import Pipeline as Pipeline
+else:
 
-def load(module: str, name: str) -> "Any":
-    """Import `name` from one of this package's modules."""
-    return getattr(__import__(__name__ + "." + module, None, None, (name,)), name)
-
-
-def borrow(module: str, name: str, *arguments: object) -> "Any":
-    """Call a function, then give a board back its module's RAM unless that was loaded before."""
-    path = __name__ + "." + module
-    kept = path in sys.modules or sys.implementation.name == "cpython"
-    function = load(module, name)
-    try:
-        return function(*arguments)
-    finally:
-        if not kept:
-            # Emptied too, since the collector takes some words of machine code for pointers to it.
-            sys.modules.pop(path).__dict__.clear()
-            package, _, child = path.rpartition(".")
-            delattr(sys.modules[package], child)
+    def __getattr__(name):
+        # fmt: off
+        if name == "Pipeline": from .pipeline import Pipeline; return Pipeline
+        if name == "Histogram": from .histogram import Histogram; return Histogram
+        if name in ("Welford", "EWZScore"): from .floats import single; return getattr(single, name)
+        if name.startswith("Online"): from .floats import scalers; return getattr(scalers, name)
+        # fmt: on
+        if name in ("app", "sensor"):  # MicroPython's `from onnorm import app` looks no further
+            return __import__(__name__ + "." + name, None, None, ("__name__",))
+        raise AttributeError(name)
 
 
 def unload(module: "Any") -> None:
@@ -52,8 +44,12 @@ def unload(module: "Any") -> None:
 
 def config_error(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
     """The one-line error for a bad setting, with the nearest of the spellings in `near`."""
-    hint = load("config.spelling", "hint")(value, near) if near else ""
-    return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], hint, allowed))
+    guess = ""
+    if near:
+        from .config.spelling import hint
+
+        guess = hint(value, near)
+    return ValueError("%s: %s is not allowed%s; use %s" % (key, repr(value)[:80], guess, allowed))
 
 
 def check_version(what: str, found: object, newest: int) -> None:
@@ -62,11 +58,3 @@ def check_version(what: str, found: object, newest: int) -> None:
         later = isinstance(found, int) and found > newest
         step = "update onnorm to use it" if later else "use a plain number"
         raise ValueError("%s has format version %s, not %d; %s" % (what, repr(found), newest, step))
-
-
-def __getattr__(name: str) -> "Any":
-    if name in ("app", "sensor"):  # MicroPython's `from onnorm import app` looks no further
-        return __import__(__name__ + "." + name, None, None, ("__name__",))
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return load(_HOMES[name], name)

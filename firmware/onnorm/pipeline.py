@@ -1,10 +1,11 @@
 """Frames of 16-bit samples in, rows of features out."""
 
-from . import borrow, load
-from ._viper import const, micropython
-from .engine.plan import Plan
-from .engine.window import advance, blank, next_frame
-from .fixedpoint.buffers import checked, clear, frame_count, i32_zeros
+from . import unload
+from ._viper import micropython
+from .config import resolved
+from .engine.context import FRAME_MASK, SATURATED
+from .engine.window import advance
+from .fixedpoint.buffers import address, checked, clear, frame_count, i32_zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,8 +13,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .config.settings import Config
-
-_FRAME_MASK = const(0x3FFFFFFF)
 
 
 class Pipeline:
@@ -32,24 +31,39 @@ class Pipeline:
         fingerprint: "str | None" = None,
     ) -> None:
         demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
-        settings = borrow("config.settings", "arguments", config, block, true_rate_hz)
-        self.config, self.block, self.rate_hz = settings
-        config = self.config
-        plan = self._plan = Plan(config, self.block, self.rate_hz)
-        self._now, self._steps = plan.build()
-        self._clock, self._history = i32_zeros(5), plan.history
-        self._channels = len(config["channels"])
-        self._checked: Any = None  # the last buffer that held int16
+        arguments = self.config, self.block, self.rate_hz = resolved(config, block, true_rate_hz)
+        from .engine import builder
+
+        try:
+            plan, ctx, steps, per_frame = builder.build(*arguments + (self._link,))
+        finally:
+            unload(builder)
+        self._plan, self._ctx, self._clear = plan, ctx, self._link(clear)
+        self._intake = next(step for step in steps if step[2] is None)  # it reads the frames
+        call = map(self._link, (advance, ctx, plan.cursor.words, plan.history, plan.rows))
+        self._call = tuple(call) + (steps[:per_frame], steps)
+        self._channels = plan.channels
+        self._frames: Any = None  # the last buffer that held int16
         self._laps = 0  # for transform, which unwraps frame numbers
         self._last: float = 0
-        self._per_sample = config["scale"] == "samples"
         self.rows, self.width, self.status = plan.rows, plan.width, plan.status
+        self.uses_rate = plan.uses_rate
         self.watched = plan.baseline.names if plan.baseline else ()
         self.alarms = plan.baseline.alarms if plan.baseline else i32_zeros(0)
         self.reset()
         for wanted in demanded:
             if wanted is not None:
-                load("config.fingerprint", "demand")(config, wanted)
+                from .config.fingerprint import demand
+
+                demand(self.config, wanted)
+
+    def _link(self, item: "Any") -> "Any":
+        """What a call uses for a kernel or a buffer. The plan keeps it alive, and in place."""
+        return item if callable(item) else address(item)
+
+    @micropython.native
+    def _read_from(self, frames: "Any") -> None:
+        self._frames = self._intake[2] = frames
 
     @micropython.native
     def feed(self, frames: "array[int]", count: "int | None" = None) -> int:
@@ -57,86 +71,113 @@ class Pipeline:
 
         Allocates nothing.
         """
-        if frames is not self._checked:
+        if frames is not self._frames:
             frames = checked(frames)
-            self._checked = frames if frames else None
-        now, clock, size = self._now, self._clock, len(frames)
-        samples = size if count is None else count * self._channels if 0 <= count <= size else 0
-        rows = advance(samples, size, now, clock, self._history, self.rows)
+            self._read_from(frames if frames else None)
+        samples = len(frames)
+        if count is not None:
+            fits = 0 <= count <= samples // self._channels
+            samples = (count | 0) * self._channels if fits else 0  # no float passes `|`
+        advance, ctx, cursor, history, out, per_frame, every = self._call
+        rows = advance(ctx, cursor, history, out, samples)
         if rows < 0:
             if frame_count(frames, count, self._channels) > self.block:
                 raise ValueError("the frames exceed block=%d; feed fewer" % self.block)
             return 0
-        for step, setup, state, source, target, extra in self._steps[now[18]]:
-            step(0, 0, now, setup, state, frames if source is None else source, target, extra)
-        if clock[4] and rows:
-            blank(0, 0, now, clock, self.rows, now[7] if self._per_sample else 1)
+        # `kernel(ctx, *arguments)` would allocate on MicroPython.
+        for arity, kernel, a, b, c, d, e, f, g, h, i in every if rows else per_frame:
+            if arity < 6:
+                if arity == 3:
+                    kernel(ctx, a, b, c)
+                elif arity == 5:
+                    kernel(ctx, a, b, c, d, e)
+                elif arity == 4:
+                    kernel(ctx, a, b, c, d)
+                else:
+                    kernel(ctx, a, b)
+            elif arity == 7:
+                kernel(ctx, a, b, c, d, e, f, g)
+            elif arity == 6:
+                kernel(ctx, a, b, c, d, e, f)
+            elif arity == 8:
+                kernel(ctx, a, b, c, d, e, f, g, h)
+            else:
+                kernel(ctx, a, b, c, d, e, f, g, h, i)
         return rows
 
     def transform(self, frames: "Any") -> "list[list[float]]":
         """Continue the stream with any number of frames, and return their rows as real values."""
-        return load("engine.readout", "transform")(self, frames)
+        from .engine.readout import transform
+
+        return transform(self, frames)
 
     @property
     def columns(self) -> "list[str]":
         """The name of each word of a row."""
-        return ["frame", "ready"] + [name for _, _, name in self._plan.columns()]
+        names = ["frame", "ready"] + [name for _, _, name in self._plan.columns()]
+        return names + [name for stage in self._plan.stages for name, _ in stage.columns]
 
     def formats(self) -> "list[tuple[int, int, str | None]]":
         """For each column (shift, power, channel): its value is (word / 2**shift) ** power.
 
         That is in counts of `channel`, raised to `power` too, or has no unit if `channel` is None.
         """
-        return load("engine.readout", "formats")(self._plan)
+        from .engine.readout import formats
+
+        return formats(self._plan)
+
+    def statistics(self) -> "list[tuple[float, float]]":
+        """The scaler's (mean, scale) now, for each signal or column that it scores."""
+        return self._plan.statistics()
 
     @property
     def frame(self) -> int:
         """The number of the next frame, modulo 2**30."""
-        return next_frame(self._clock, 0)
+        return self._plan.cursor.frame()
 
     @property
     def fingerprint(self) -> str:
         """Eight hex digits that cover all that changes the numbers, but for the true rate."""
-        return load("config.fingerprint", "fingerprint")(self.config)
+        from .config.fingerprint import fingerprint
+
+        return fingerprint(self.config)
 
     def gap(self, lost: int = 0) -> None:
         """Skip `lost` missing frames. The window fills again, and the scaler carries on."""
         if lost < 0:
             raise ValueError("lost is %r; it must be 0 or more" % lost)
-        clock = self._clock
-        clock[2] = next_frame(clock, lost & _FRAME_MASK)
-        if self._per_sample:
-            clock[4] = max(clock[4] - clock[1], 0)
-        clock[0] = clock[1] = clock[3] = self._now[18] = 0
-        for state in self._plan.window_state:
-            clear(state, len(state))
+        plan = self._plan
+        plan.cursor.restart(plan.cursor.frame(lost & FRAME_MASK))
+        for state in plan.window_state:
+            self._clear(state, len(state))
 
     def reset(self) -> None:
         """Start afresh at frame 0. Constants stay, if they were given or are fully learned."""
-        self.gap()
-        self._clock[2] = self._laps = self._last = self.status[2] = 0
         plan = self._plan
+        self.gap()
+        plan.cursor.restart(0)
+        self._laps = self._last = self.status[SATURATED] = 0
         for state in plan.stream_state:
-            clear(state, len(state))
+            self._clear(state, len(state))
         if plan.baseline:
-            self._clock[4] = plan.baseline.restart()
+            plan.cursor.warm_up(plan.baseline.restart())
         elif self.config["scale"] != "none":
-            self._clock[4] = self.config["warmup"]
+            plan.cursor.warm_up(self.config["warmup"])
 
-    def _baseline(self, *policies: str) -> "Any":
-        if self.config["policy"] not in policies:
-            raise ValueError("policy is %r; this needs %r" % (self.config["policy"], policies[0]))
+    def _baseline(self, policy: str) -> "Any":
+        if self.config["policy"] != policy:
+            raise ValueError("policy is %r; this needs %r" % (self.config["policy"], policy))
         return self._plan.baseline
 
     def baseline(self) -> "Config | None":
         """The frozen or learned value for the config's `constants`; None while there is none."""
-        return self._plan.baseline and self._plan.baseline.export()
+        return self._plan.baseline.export() if self._plan.baseline else None
 
     def relearn(self) -> None:
         """Drop the learned baseline and learn another. The window fills again."""
         learned = self._baseline("learn")
         self.gap()
-        self._clock[4] = learned.relearn()
+        self._plan.cursor.warm_up(learned.relearn())
 
     def calibrate(self) -> None:
         """Take what is fed from now on as healthy: `baseline()` then has alarm limits to suit."""
@@ -144,9 +185,13 @@ class Pipeline:
 
     def save(self) -> bytes:
         """The whole state, versioned and checksummed, for `restore` on any runtime."""
-        return load("engine.state", "save")(self._plan, self._now, self._clock)
+        from .engine.state import save
+
+        return save(self._plan)
 
     def restore(self, data: bytes) -> None:
         """Carry on from `save`. Damaged state, or that of another config, raises ValueError."""
-        load("engine.state", "restore")(self._plan, self._clock, data)
-        self._laps = self._last = self._now[18] = 0
+        from .engine.state import restore
+
+        restore(self._plan, data)
+        self._laps = self._last = 0

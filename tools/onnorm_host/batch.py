@@ -13,7 +13,6 @@ from .console import notices
 from .errors import UserError
 from .offline.replay import steps
 from .offline.rows import RowsTable
-from .offline.runner import Runner
 from .outputs import StrPath
 from .recording.options import DEFAULTS, FileOptions
 from .recording.reader import Recording
@@ -67,8 +66,7 @@ class Batch:
         return float(np.average(shares, weights=[r.length + 1 for r in self.recordings]))
 
     def run(self, rows: RowsTable) -> None:
-        work = sum(recording.length for recording in self.recordings) // self._jobs
-        results = self._map(partial(_pieces, work=work, alone=not self.files), self.recordings)
+        results = self._map(partial(_pieces, alone=not self.files), self.recordings)
         for name, pieces in zip(self.names, results, strict=True):
             rows.restart(name)
             for restarted, frame, label, words in pieces:
@@ -125,10 +123,10 @@ def _open(path: StrPath, tell: Tell, config: configs.Config, options: FileOption
     return [Recording(path, config, options, tell=tell)]
 
 
-def _pieces(recording: Recording, tell: Tell, work: int, alone: bool) -> Iterator[Piece]:
+def _pieces(recording: Recording, tell: Tell, alone: bool) -> Iterator[Piece]:
     """A recording that gives no row is a failure if it is `alone`."""
     recording.listener, saturated, made, ready = tell, False, False, False
-    for step in steps(recording, partial(Runner, work=work)):
+    for step in steps(recording):
         if step.restarted:
             changed = f"{recording.path} changes at a reset"
             _require_same(step.pipeline.config, recording.settings, changed)

@@ -58,8 +58,8 @@ def _update_crc(crc: ptr16, source: ptr8, table: ptr16, count: int):
         upper = _UPPER_NIBBLE + (index >> 4)
         low = ((low >> 8) | ((high & 255) << 8)) ^ table[lower] ^ table[upper]
         high = (high >> 8) ^ table[_HIGH_HALVES + lower] ^ table[_HIGH_HALVES + upper]
-    crc[_LOW] = low ^ 0xFFFF
-    crc[_HIGH] = high ^ 0xFFFF
+    for half in range(2):
+        crc[half] = (high if half == _HIGH else low) ^ 0xFFFF
 
 
 @micropython.viper

@@ -1,6 +1,6 @@
 """Checking a config and filling in its defaults. A board drops this code once it has run."""
 
-from .. import check_version, config_error, load
+from .. import check_version, config_error
 from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
@@ -88,9 +88,9 @@ def _texts(key: str, value: "Any", least: int, most: int) -> "list[str]":
         and all(isinstance(item, str) for item in value)
     ):
         raise config_error(key, value, "a list of %d to %d strings" % (least, most))
-    for item in value:
-        if value.count(item) > 1:
-            raise config_error(key, item, "each entry only once")
+    if len(set(value)) < len(value):
+        twice = next(item for item in value if value.count(item) > 1)
+        raise config_error(key, twice, "each entry only once")
     return list(value)
 
 
@@ -106,8 +106,9 @@ def _stated(config: "Config | str") -> "Config":
             raise config_error("config key", key, "any of " + ", ".join(keys), keys)
     stated = {}
     if "preset" in config:
-        presets = load("config.presets", "PRESETS")
-        stated.update(presets[choice("preset", config["preset"], sorted(presets))])
+        from .presets import PRESETS
+
+        stated.update(PRESETS[choice("preset", config["preset"], sorted(PRESETS))])
     for key, value in config.items():
         stated[key] = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
     check_version("the config", stated.get("version", 1), 1)
@@ -156,12 +157,3 @@ def resolve(config: "Config | str") -> "Config":
             "policy", "adaptive", '"frozen" or "learn" with constants, or remove them'
         )
     return full
-
-
-def arguments(
-    config: "Config | str", block: int, true_rate_hz: "float | None"
-) -> "tuple[Config, int, float]":
-    """A pipeline's arguments, checked and filled in."""
-    config = resolve(config)
-    hz = config["rate_hz"] if true_rate_hz is None else true_rate_hz
-    return config, whole("block", block, 1, 65536), rate("rate", hz)

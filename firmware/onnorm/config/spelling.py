@@ -1,7 +1,8 @@
 """The nearest valid spelling, for error messages. Loaded only when there is an error."""
 
 from .. import config_error
-from ..features.numbered import recognise
+from ..features.catalog import kind_of
+from ..features.names import parse
 
 _SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
 
@@ -27,14 +28,23 @@ def hint(word: object, choices: "list[str]") -> str:
     return ""
 
 
-def unknown_feature(name: str, named: "list[str]") -> ValueError:
+def spellings() -> "list[str]":
+    """Those of every feature, with # for a number."""
+    found = ["sample", "min", "max"]
+    kind_of(lambda *names: found.extend(names))
+    return found
+
+
+def unknown_feature(name: str) -> ValueError:
     """The error for a name that is no feature."""
+    if name.lower() in _SYNONYMS:
+        return config_error("features", name, repr(_SYNONYMS[name.lower()]))
+    known = spellings()
+    named = sorted(spelling for spelling in known if spelling.replace("_", "").isalpha())
     allowed = ", ".join(named) + ", p0 to p100, a tone as 2.5Hz or 1480rpm, or a band as 20-40Hz"
     numbers = "".join(c for c in name.replace(",", ".") if c in "0123456789.-")
     near = named + ["p50"]
-    if name.lower() in _SYNONYMS:
-        return config_error("features", name, repr(_SYNONYMS[name.lower()]))
     for guess in ("p" + numbers, numbers + "Hz", numbers + "rpm"):
-        if numbers.strip(".-") and "k" not in name.lower() and recognise(guess):
+        if "k" not in name.lower() and parse(guess)[0] in known:
             near.append(guess)
     return config_error("features", name, allowed, near)

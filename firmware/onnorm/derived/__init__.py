@@ -1,100 +1,119 @@
 """Derived signals: formulas such as "amag = magnitude(ax, ay, az)".
 
 Each is one more 16-bit column of a wider frame, so it stands wherever a channel can. One that is
-never negative is stored less 32768, to reach 65535. To add a kind, give it a line in `_KINDS` and
-a function in its module that adds its steps.
+never negative is stored less 32768, to reach 65535. To add a kind, write its class and give it a
+line below.
 """
 
 from array import array
 
-from .. import config_error, load
+from .. import config_error
 from .._viper import micropython, ptr16, ptr32
 from ..config.settings import check_name
-from ..features.numbered import frequency
+from ..engine.context import SATURATED, channel_count, frame_count
+from ..features.names import frequency
+from ..fixedpoint.buffers import store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
 
     from ..engine.plan import Plan
-
-# kind: (module, its arguments, least and most signals, least and most frequencies, never negative)
-_KINDS: "dict[str, Any]" = {
-    "magnitude": ("magnitude", "x, y, z", (1, 3), (0, 0), True),
-    "jerk": ("jerk", "x", (1, 1), (0, 0), False),
-    "lowpass": ("filters", "x, 0.5Hz", (1, 1), (1, 1), None),  # None: as its input
-    "highpass": ("filters", "x, 0.5Hz", (1, 1), (1, 1), False),
-    "envelope": ("filters", "x, 500Hz[, 200Hz]", (1, 1), (1, 2), False),
-}
 
 
 class Formula:
     """One entry of `derived`. `inputs` and `output` are places in the wide frame."""
 
-    def __init__(self, text: str, plan: "Plan") -> None:
-        name, _, call = (part.strip() for part in text.partition("="))
-        kind, _, rest = (part.strip() for part in call.partition("("))
-        if not rest.endswith(")"):
-            raise config_error("derived", text, 'a formula such as "amag = magnitude(ax, ay, az)"')
-        check_name("derived", name)
-        if name in plan.names:
-            raise config_error("derived", text, "a name that no other signal has")
-        if kind not in _KINDS:
-            raise config_error(
-                "derived", kind, "one of " + ", ".join(sorted(_KINDS)), sorted(_KINDS)
-            )
-        self.module, usage, signals, rates, unsigned = _KINDS[kind]
-        self.text, self.kind, self.output = text, kind, len(plan.names)
-        self.inputs: list[int] = []
-        self.hertz: list[tuple[int, int]] = []
-        usage = "%s(%s), of channels or earlier signals" % (kind, usage)
-        for argument in (part.strip() for part in rest[:-1].split(",")):
-            hz = frequency(argument)
-            if hz:
-                self.hertz.append(hz)
-            elif argument in plan.names:
-                self.inputs.append(plan.names.index(argument))
-            else:
-                raise config_error("derived", argument, usage, plan.names)
-        if not (
-            signals[0] <= len(self.inputs) <= signals[1] and rates[0] <= len(self.hertz) <= rates[1]
-        ):
-            raise config_error("derived", text, usage)
-        if unsigned or (unsigned is None and plan.names[self.inputs[0]] in plan.unsigned):
-            plan.unsigned.append(name)
-        plan.names.append(name)
-        plan.origins.append(plan.origins[self.inputs[0]])
+    usage = "x"  # its arguments, for messages
+    signals = range(1, 2)  # how many of each it takes
+    frequencies = range(1)
+
+    def __init__(
+        self, text: str, inputs: "list[int]", hertz: "list[tuple[int, int]]", output: int
+    ) -> None:
+        self.text, self.inputs, self.hertz, self.output = text, inputs, hertz, output
+
+    def never_negative(self, plan: "Plan") -> bool:
+        return False
+
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        """Add its steps."""
+        raise NotImplementedError
+
+
+def _kind_of(named: "Callable[[str], object]") -> "type[Formula] | None":
+    # fmt: off
+    if named("magnitude"): from .magnitude import Magnitude; return Magnitude
+    if named("jerk"): from .jerk import Jerk; return Jerk
+    if named("lowpass"): from .filters import LowPass; return LowPass
+    if named("highpass"): from .filters import HighPass; return HighPass
+    if named("envelope"): from .filters import Envelope; return Envelope
+    # fmt: on
+    return None
+
+
+def declare(text: str, plan: "Plan") -> Formula:
+    """Read a formula, and add its signal to the plan's names."""
+    name, _, call = (part.strip() for part in text.partition("="))
+    function, _, rest = (part.strip() for part in call.partition("("))
+    if not rest.endswith(")"):
+        raise config_error("derived", text, 'a formula such as "amag = magnitude(ax, ay, az)"')
+    check_name("derived", name)
+    if name in plan.names:
+        raise config_error("derived", text, "a name that no other signal has")
+    kind = _kind_of(lambda known: known == function)
+    if not kind:
+        known: list[str] = []
+        _kind_of(lambda other: known.append(other))
+        raise config_error("derived", function, "one of " + ", ".join(sorted(known)), known)
+    usage = "%s(%s), of channels or earlier signals" % (function, kind.usage)
+    inputs, hertz = [], []
+    for argument in (part.strip() for part in rest[:-1].split(",")):
+        hz = frequency(argument)
+        if hz:
+            hertz.append(hz)
+        elif argument in plan.names:
+            inputs.append(plan.names.index(argument))
+        else:
+            raise config_error("derived", argument, usage, plan.names)
+    if len(inputs) not in kind.signals or len(hertz) not in kind.frequencies:
+        raise config_error("derived", text, usage)
+    formula = kind(text, inputs, hertz, len(plan.names))
+    if formula.never_negative(plan):
+        plan.unsigned.append(name)
+    plan.names.append(name)
+    plan.origins.append(plan.origins[inputs[0]])
+    return formula
 
 
 @micropython.viper
-def _spread(left: int, source: int, now: ptr32, setup: ptr32, _, frames: ptr16, wide: ptr16, __):
-    """Copy the channels into the wide frames, whose words are int16 too."""
-    channels = setup[0]
-    end = channels
-    source = 0
-    while source - now[0] * channels:
-        left = channels
-        source += channels
-        while left:
-            wide[end - left] = frames[source - left]
-            left -= 1
-        end += setup[1]
+def saturated(status: ptr32, value: int) -> int:
+    """`value`, or else the nearest int16, which is counted."""
+    if -32768 <= value <= 32767:
+        return value
+    store(status, SATURATED, status[int(SATURATED)] + 1 & 0x3FFFFFFF)
+    return 32767 if value > 0 else -32768
 
 
-def declare(plan: "Plan") -> "list[Formula]":
-    """Read the formulas, and add their signals to the plan's names."""
-    return [Formula(text, plan) for text in plan.config["derived"]]
+@micropython.viper
+def _spread(ctx: ptr32, frames: ptr16, places: ptr32, wide: ptr16, count: int, width: int):
+    """Copy the channels at `places` into the wide frames, whose words are int16 too."""
+    channels, length = int(channel_count(ctx)), int(frame_count(ctx))
+    for index in range(count):
+        place = places[index]
+        for frame in range(length):
+            wide[frame * width + place] = frames[frame * channels + place]
 
 
-def build(plan: "Plan") -> "array[int]":
-    """Add the steps of the formulas that some column needs. Returns the wide frames."""
-    wide = array("h", bytes(2 * plan.block * len(plan.names)))
-    plan.step(_spread, (len(plan.config["channels"]), len(plan.names)), None, None, wide)
-    needed = {plan.names.index(name) for name in plan.signals}
-    for formula in reversed(plan.formulas):
+def build(plan: "Plan", formulas: "list[Formula]") -> None:
+    """Add the steps of the formulas that some column needs, and make their frames the plan's."""
+    needed = set(plan.places())
+    for formula in reversed(formulas):
         if formula.output in needed:
             needed.update(formula.inputs)
-    for formula in plan.formulas:
+    wide = plan.frames = array("h", bytes(2 * plan.block * len(plan.names)))
+    channels = [place for place in range(plan.channels) if place in needed]
+    plan.step(_spread, None, channels, wide, len(channels), len(plan.names))
+    for formula in formulas:
         if formula.output in needed:
-            load("derived." + formula.module, formula.kind)(plan, formula, wide)
-    return wide
+            formula.build(plan, wide)

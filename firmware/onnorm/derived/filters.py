@@ -7,110 +7,140 @@ coefficient is at most 1.
 
 from .. import config_error
 from .._viper import const, micropython, ptr16, ptr32
+from ..engine.context import frame_count
+from ..fixedpoint.arithmetic import absolute, int16
+from ..fixedpoint.buffers import store
 from ..fixedpoint.rational import mantissa
 from ..fixedpoint.trig import BITS, phasor
+from . import Formula, saturated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
     from ..engine.plan import Plan
-    from . import Formula
+
+# The words of `params`
+_HIGH = const(0)  # 1 to output the high part
+_MIRRORED = const(1)
+_RECTIFY = const(2)  # 1 to take the input's absolute value
+_DAMP = const(3)  # three coefficients, each as (mantissa, shift - 15)
+_PUSH = const(5)
+_GAIN = const(7)
+# State
+_BAND = const(0)  # the two integrators, in Q12, below 2**30, plus _BIAS
+_LOW = const(1)
+_STARTED = const(2)
 
 _BIAS = const(0x3FFFFFFF)
 _ROOT_2 = const(1448155)  # in 1024000ths
+_ROOT_2_LESS_1 = const(13573)  # Q15
+
+
+@micropython.viper
+def _times(value: int, q15: int) -> int:
+    """value * q15 / 2**15. The product is split at bit 15, to fit the word."""
+    return (value >> 15) * q15 + ((value & 32767) * q15 >> 15)
+
+
+@micropython.viper
+def _scaled(params: ptr32, value: int, coefficient: int) -> int:
+    return int(_times(value, params[coefficient])) >> params[coefficient + 1]
+
+
+@micropython.viper
+def _input(params: ptr32, word: int) -> int:
+    return (int(absolute(int16(word))) if params[_RECTIFY] else int(int16(word))) << 12
+
+
+@micropython.viper
+def _keep(state: ptr32, integrator: int, slot: int):
+    state[slot] = integrator + _BIAS
 
 
 @micropython.viper
 def _filter(
-    band: int, low: int, now: ptr32, setup: ptr32, state: ptr32, _, wide: ptr16, status: ptr32
+    ctx: ptr32,
+    params: ptr32,
+    state: ptr32,
+    wide: ptr16,
+    status: ptr32,
+    width: int,
+    source: int,
+    target: int,
 ):
-    """Whole counts, limited to int16; right to 1 count + 0.02% of the input's greatest swing.
-
-    States are Q12, below 2**30, and start as if the first sample had always stood. Each product
-    is split at bit 15, to fit the word. `setup` is the frame's width, the input's and output's
-    place, 1 to output the high part, 0 if mirrored or else 2, 1 to rectify the input, and three
-    coefficients as (mantissa, shift - 15).
-    """
-    width = setup[0]
-    mirror = setup[4] - 1
-    rectify = setup[5]
-    damp = setup[6]
-    damp_shift = setup[7]
-    push = setup[8]
-    push_shift = setup[9]
-    gain = setup[10]
-    gain_shift = setup[11]
-    saturated = 2
-    first = state[0] - _BIAS
-    second = state[1] - _BIAS
-    fresh = 1 - state[2]
-    at = 0
-    end = now[0] * width
-    while at - end:
-        x = (wide[at + setup[1]] + 32768 & 65535) - 32768
-        if rectify and x < 0:
-            x = 0 - x
-        x <<= 12
-        if fresh:
-            fresh = 0
-            first = second = 0
-            if mirror > 0:
-                second = x
-            else:
-                first = 0 - ((x >> 15) * gain + ((x & 32767) * gain >> 15) >> gain_shift)
-        low = x - second
-        band = (low >> 15) * push + ((low & 32767) * push >> 15) >> push_shift
-        band += first - ((first >> 15) * damp + ((first & 32767) * damp >> 15) >> damp_shift)
-        low = (band >> 15) * gain + ((band & 32767) * gain >> 15) + (1 << gain_shift >> 1)
-        low = (low >> gain_shift) + second
-        first = (band - first + band) * mirror
-        second = (low - second + low) * mirror
-        if setup[3]:
-            low = x - low - band - ((band >> 15) * 13573 + ((band & 32767) * 13573 >> 15))
-        low = low + 2048 >> 12
-        if low + 32768 >> 16:
-            low = 32767 ^ low >> 31
-            status[saturated] = status[saturated] + 1 & 0x3FFFFFFF
-        wide[at + setup[2]] = low
-        at += width
-    at = 0
-    state[at] = first + _BIAS
-    state[at + 1] = second + _BIAS
-    state[at + 2] = 1
+    """Whole counts, limited to int16; right to 1 count + 0.02% of the input's greatest swing."""
+    band_state, low_state = state[_BAND] - _BIAS, state[_LOW] - _BIAS
+    if not state[_STARTED]:  # as if the first sample had always stood
+        x = int(_input(params, wide[source]))
+        band_state, low_state = 0, x
+        if params[_MIRRORED]:
+            band_state, low_state = 0 - int(_scaled(params, x, _GAIN)), 0
+    mirror, gain_shift = 1 - 2 * params[_MIRRORED], params[_GAIN + 1]
+    for frame in range(int(frame_count(ctx))):
+        x = int(_input(params, wide[frame * width + source]))
+        band = (
+            band_state
+            - int(_scaled(params, band_state, _DAMP))
+            + int(_scaled(params, x - low_state, _PUSH))
+        )
+        low = low_state + (int(_times(band, params[_GAIN])) + (1 << gain_shift >> 1) >> gain_shift)
+        band_state = (band - band_state + band) * mirror
+        low_state = (low - low_state + low) * mirror
+        out = x - low - band - int(_times(band, _ROOT_2_LESS_1)) if params[_HIGH] else low
+        wide[frame * width + target] = int(saturated(status, out + 2048 >> 12))
+    _keep(state, band_state, _BAND)
+    _keep(state, low_state, _LOW)
+    store(state, _STARTED, 1)
 
 
-def _add(
-    plan: "Plan", formula: "Formula", wide: "array[int]", hz: "tuple[int, int]", high: bool
-) -> None:
-    """Add a filter. An envelope's low-pass rectifies the high-pass's output, in place."""
-    top, bottom = plan.turns("derived", formula.text, hz)
-    if not bottom <= 10000 * top <= 4999 * bottom:
-        allowed = "a cutoff from %g to %g Hz" % (plan.rate_hz / 10000, plan.rate_hz * 0.4999)
-        raise config_error("derived", formula.text, allowed)
-    cos, sin = phasor(top, 2 * bottom)
-    mirrored, one = sin > cos, 1 << BITS
-    gain = (min(cos, sin) << BITS) // max(cos, sin)
-    loop = gain * (gain + one * _ROOT_2 // 1024000) >> BITS
-    rectify = formula.kind == "envelope" and not high
-    source = formula.output if rectify else formula.inputs[0]
-    setup = [len(plan.names), source, formula.output, high != mirrored, 2 - 2 * mirrored, rectify]
-    for fraction in ((loop, one + loop), (gain, one + loop), (gain, one)):
-        m, shift = mantissa(*fraction)
-        setup += [m, shift - 15]
-    plan.step(_filter, setup, plan.state(plan.window_state, 3), plan.spare, wide, plan.status)
+class _Filter(Formula):
+    usage, frequencies = "x, 0.5Hz", range(1, 2)
+
+    def _add(
+        self,
+        plan: "Plan",
+        wide: "array[int]",
+        hz: "tuple[int, int]",
+        high: bool,
+        rectify: bool = False,
+    ) -> None:
+        """Add a filter. One that rectifies works on the formula's own output, in place."""
+        top, bottom = plan.turns("derived", self.text, hz)
+        if not bottom <= 10000 * top <= 4999 * bottom:
+            allowed = "a cutoff from %g to %g Hz" % (plan.rate_hz / 10000, plan.rate_hz * 0.4999)
+            raise config_error("derived", self.text, allowed)
+        cos, sin = phasor(top, 2 * bottom)
+        mirrored, one = sin > cos, 1 << BITS
+        gain = (min(cos, sin) << BITS) // max(cos, sin)
+        loop = gain * (gain + one * _ROOT_2 // 1024000) >> BITS
+        params: list[int] = [high != mirrored, mirrored, rectify]
+        for fraction in ((loop, one + loop), (gain, one + loop), (gain, one)):
+            m, shift = mantissa(*fraction)
+            params += [m, shift - 15]
+        state, source = plan.state(plan.window_state, 3), self.output if rectify else self.inputs[0]
+        plan.step(_filter, params, state, wide, plan.status, len(plan.names), source, self.output)
 
 
-def lowpass(plan: "Plan", formula: "Formula", wide: "array[int]") -> None:
-    _add(plan, formula, wide, formula.hertz[0], False)
+class HighPass(_Filter):
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        self._add(plan, wide, self.hertz[0], True)
 
 
-def highpass(plan: "Plan", formula: "Formula", wide: "array[int]") -> None:
-    _add(plan, formula, wide, formula.hertz[0], True)
+class LowPass(_Filter):
+    def never_negative(self, plan: "Plan") -> bool:
+        return plan.names[self.inputs[0]] in plan.unsigned
+
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        self._add(plan, wide, self.hertz[0], False)
 
 
-def envelope(plan: "Plan", formula: "Formula", wide: "array[int]") -> None:
+class Envelope(_Filter):
     """High-pass, rectify, then low-pass at the second frequency, or half the first."""
-    top, bottom = formula.hertz[0]
-    highpass(plan, formula, wide)
-    _add(plan, formula, wide, (formula.hertz + [(top, 2 * bottom)])[1], False)
+
+    usage, frequencies = "x, 500Hz[, 200Hz]", range(1, 3)
+
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        top, bottom = self.hertz[0]
+        self._add(plan, wide, self.hertz[0], True)
+        self._add(plan, wide, (self.hertz + [(top, 2 * bottom)])[1], False, True)

@@ -1,38 +1,34 @@
 """The change of a signal from one frame to the next."""
 
-from .._viper import micropython, ptr16, ptr32
+from .._viper import const, micropython, ptr16, ptr32
+from ..engine.context import frame_count
+from ..fixedpoint.arithmetic import int16
+from . import Formula, saturated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
     from ..engine.plan import Plan
-    from . import Formula
+
+_LAST = const(0)  # state: the last sample plus _BIAS, or 0 before the first
+_BIAS = const(32769)
 
 
 @micropython.viper
 def _jerk(
-    at: int, change: int, now: ptr32, setup: ptr32, state: ptr32, _, wide: ptr16, status: ptr32
+    ctx: ptr32, state: ptr32, wide: ptr16, status: ptr32, width: int, source: int, target: int
 ):
-    """Exact, but limited to int16; 0 at the first frame. State: the last sample plus one."""
-    width = setup[0]
-    source = setup[1]
-    target = setup[2]
-    saturated = 2
-    last = state[0] - 1 if state[0] else wide[source] + 32768 & 65535
-    end = now[0] * width
-    at = 0
-    while at - end:
-        change = (wide[at + source] + 32768 & 65535) - last
-        last += change
-        if change + 32768 >> 16:
-            change = 32767 ^ change >> 31
-            status[saturated] = status[saturated] + 1 & 0x3FFFFFFF
-        wide[at + target] = change
-        at += width
-    state[0] = last + 1
+    """Exact, but limited to int16; 0 at the first frame."""
+    last = state[_LAST] - _BIAS if state[_LAST] else int(int16(wide[source]))
+    for frame in range(int(frame_count(ctx))):
+        sample = int(int16(wide[frame * width + source]))
+        wide[frame * width + target] = int(saturated(status, sample - last))
+        last = sample
+    state[_LAST] = last + _BIAS
 
 
-def jerk(plan: "Plan", formula: "Formula", wide: "array[int]") -> None:
-    setup = len(plan.names), formula.inputs[0], formula.output
-    plan.step(_jerk, setup, plan.state(plan.window_state, 1), plan.spare, wide, plan.status)
+class Jerk(Formula):
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        state = plan.state(plan.window_state, 1)
+        plan.step(_jerk, state, wide, plan.status, len(plan.names), self.inputs[0], self.output)

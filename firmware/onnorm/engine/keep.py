@@ -2,7 +2,8 @@
 
 from .. import config_error
 from .._viper import micropython, ptr32
-from ..fixedpoint.buffers import i32_zeros
+from .context import cell, row_count, row_width
+from .stages import Stage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,24 +11,16 @@ if TYPE_CHECKING:
 
 
 @micropython.viper
-def _gather(left: int, at: int, now: ptr32, picks: ptr32, _, table: ptr32, rows: ptr32, __):
-    """Copy the picked words of each row. `picks` is their number, then their places."""
-    stop = picks[0] + 1
-    at = row = 0
-    while row < now[2]:
-        at += picks[0] + 2
-        base = row * now[9]
-        left = picks[0]
-        while left:
-            rows[at - left] = table[base + picks[stop - left]]
-            left -= 1
-        row += 1
+def _gather(ctx: ptr32, picks: ptr32, table: ptr32, rows: ptr32, count: int):
+    """Copy `count` picked words from each row of the table."""
+    for row in range(int(row_count(ctx))):
+        source, first = int(cell(ctx, row, 0)), row * int(row_width(ctx)) + 2
+        for pick in range(count):
+            rows[first + pick] = table[source + picks[pick]]
 
 
-def _matches(pattern: str, name: str) -> bool:
-    parts = pattern.split("*")
-    if len(parts) == 1:
-        return pattern == name
+def _matches(parts: "list[str]", name: str) -> bool:
+    """Whether `name` is `parts` with any text between them."""
     at = len(parts[0])
     for part in parts[1:-1]:
         at = name.find(part, at)
@@ -37,29 +30,32 @@ def _matches(pattern: str, name: str) -> bool:
     return name.startswith(parts[0]) and name[at:].endswith(parts[-1])
 
 
-def choose(plan: "Plan") -> "set[str]":
-    """The kept columns' names. Drops the signals and features that have none."""
-    kept, signals, features = set(), set(), set()
-    for pattern in plan.config["keep"]:
-        found = [column for column in plan.every_column() if _matches(pattern, column[2])]
-        if not found:
-            names = [name for _, _, name in plan.every_column()]
-            allowed = "names of columns such as %s, with * for any text" % names[0]
-            raise config_error("keep", pattern, allowed, names)
-        for signal, feature, name in found:
-            signals.add(signal)
-            features.add(feature.name)
-            kept.add(name)
-    plan.signals = [signal for signal in plan.signals if signal in signals]
-    plan.features = [feature for feature in plan.features if feature.name in features]
-    return kept
+class Keep(Stage):
+    def __init__(self, plan: "Plan") -> None:
+        """Drops the plan's signals and features that no kept column needs."""
+        patterns = plan.config["keep"]
+        wild = [(pattern, pattern.split("*")) for pattern in patterns if "*" in pattern]
+        exact, unused = set(patterns), set(patterns)
+        signals: set[str] = set()
+        kept, features = set(), set()
+        for signal, feature, name in plan.every_column():
+            found = [pattern for pattern, parts in wild if _matches(parts, name)]
+            if found or name in exact:
+                unused.difference_update(found, (name,))
+                signals.update(feature.inputs or (signal,))
+                features.add(feature.name)
+                kept.add(name)
+        for pattern in patterns:
+            if pattern in unused:
+                names = [name for _, _, name in plan.every_column()]
+                allowed = "names of columns such as %s, with * for any text" % names[0]
+                raise config_error("keep", pattern, allowed, names)
+        plan.kept = kept
+        plan.signals = [signal for signal in plan.signals if signal in signals]
+        plan.features = [feature for feature in plan.features if feature.name in features]
 
-
-def build(plan: "Plan") -> None:
-    kept = plan.kept or ()
-    picks = [2 + at for at, column in enumerate(plan.every_column()) if column[2] in kept]
-    if 2 + len(picks) < plan.width:
-        table = plan.rows
-        plan.width = 2 + len(picks)
-        plan.rows = i32_zeros(plan.most_rows * plan.width)
-        plan.step(_gather, [len(picks)] + picks, None, table, plan.rows)
+    def build(self, plan: "Plan") -> None:
+        if plan.kept:
+            columns = enumerate(plan.every_column())
+            picks = [2 + at for at, (_, _, name) in columns if name in plan.kept]
+            plan.step(_gather, picks, plan.table, plan.rows, len(picks))

@@ -1,156 +1,122 @@
-"""Turns a config into buffers and a list of kernel calls.
+"""What features, scalers and stages build on: the pipeline's signals, buffers and steps.
 
-Every step is called as `kernel(0, 0, now, setup, state, source, target, extra)`. The two zeros
-are scratch: viper keeps only a function's first two locals in registers, so each kernel names
-its hottest variables there. `setup` holds the step's constants and `state` what it remembers;
-state of all zeros is a fresh start. `now` is shared, and says what to work on:
-
-     0 frames in this call          1 where they go in the history
-     2 rows that they complete      3 where the first such row's window starts
-     4 signals                      5 samples from one signal's history to the next
-     6 window                       7 hop
-     8 lookback: `hop` if features slide, by dropping that many samples before the window, else 0
-     9 words in a row              10 words from one signal's columns to the next
-    11 bit s is set if signal s is signed
-    12 1 if a row came before these with no gap between, else 0
-    13 number of the first frame   14 number of the first row's frame, both modulo 2**30
-    15 channels in a frame         16 the most frames in a call
-    17 words in a row once `keep` has picked from it
-    18 which steps run: 1 if rows are due, plus 2 once the gain has settled
-
-The history holds 16-bit offset binary. Desktop viper loads words unsigned, so kernels store
-only non-negative values that they will load again, or else mask them.
+A step is a call `kernel(ctx, ...)` with two to nine more arguments, each an int or a buffer. A
+kernel's state is all zeros at a fresh start. 64-bit viper loads words unsigned, so a kernel stores
+what it will load again with a bias, or loads it through `int30`.
 """
 
 from array import array
 
-from .. import config_error, load
-from ..features import Feature
-from ..fixedpoint.buffers import i32_zeros, u16_zeros
+from .. import config_error
+from .._viper import const
+from ..fixedpoint.buffers import i32_zeros
 from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-    from typing import Any
+    from collections.abc import Callable, Collection, Iterator
+    from typing import Any, TypeVar
 
     from ..config.settings import Config
+    from ..features import Feature
+    from ..scaling.baseline import Baseline
+    from .stages import Stage
+    from .window import Cursor
 
-SCORE_BITS = 10
-_MOST_WORDS = 1 << 26
+    Shared = TypeVar("Shared")
+
+SCORE_BITS = const(10)
 
 
 class Plan:
-    """What the modules of features and scalers build on."""
+    """builder.py fills it in."""
 
-    def __init__(self, config: "Config", block: int, rate_hz: float) -> None:
-        self.config, self.block, self.rate_hz = config, block, rate_hz
-        self.rate = five_digits(rate_hz)
-        window, hop = self.window, self.hop = config["window"], config["hop"]
-        self.lookback = hop if 2 * hop < window else 0
-        self.most_rows = (block - 1) // hop + 1
-        self.stride = self.lookback + window - 1 + max(block, 128, window // 2)
+    config: "Config"
+    block: int
+    rate_hz: float
+    window: int
+    hop: int
+    lookback: int  # samples kept before a window
+    most_rows: int  # in one call
+    stride: int  # from one signal's run of the history to the next
+    channels: int
+    names: "list[str]"  # of every signal, derived ones last
+    origins: "list[str]"  # the channel in whose counts each one is
+    unsigned: "list[str]"  # those that are never negative
+    signals: "list[str]"  # those that have columns
+    features: "list[Feature]"
+    stages: "list[Stage]"
+    kept: "Collection[str]" = ()  # the columns that `keep` picks
+    span: int  # of one signal's columns
+    table_width: int
+    width: int
+    uses_rate = False
 
-        self.names: list[str] = list(config["channels"])  # every signal, derived ones last
-        self.origins = list(self.names)  # the channel in whose counts each one is
-        self.unsigned: list[str] = []
-        self.formulas = load("derived", "declare")(self) if config["derived"] else ()
-        self.signals = self.names  # those that have columns
-        self.features = [Feature(name, window) for name in config["features"]]
-        self.kept = load("engine.keep", "choose")(self) if config["keep"] != ["*"] else None
-        self.span = 0
-        for feature in self.features:
-            feature.column = 2 + self.span
-            self.span += feature.width
-        self.width = 2 + self.span * len(self.signals)
-        if self.most_rows * self.width > _MOST_WORDS:
-            raise config_error("block", block, "a smaller one for rows of %d columns" % self.width)
+    frames: "array[int] | None" = None  # those that the scaler reads; None stands for the caller's
+    history: "array[int]"
+    table: "array[int]"  # where the features write
+    rows: "array[int]"  # the finished rows: the same buffer, unless `keep` picks from it
+    status: "array[int]"
+    cursor: "Cursor"
+    window_state: "list[array[int]]"  # cleared by a gap
+    stream_state: "list[array[int]]"  # cleared by a reset
+    other_state: "list[array[int]]"  # saved; its owner knows when it is void
+    steps: "list[tuple[Any, ...]]"
+    shared: "dict[object, Any]"
+    baseline: "Baseline | None" = None
+    statistics: "Callable[[], list[tuple[float, float]]]" = list
 
-        self.steps: list[tuple[Any, ...]] = []
-        self.window_state: list[array[int]] = []  # cleared by a gap
-        self.stream_state: list[array[int]] = []  # cleared by a reset
-        self.other_state: list[array[int]] = []  # saved; its owner knows when it is void
-        self._shared: dict[object, Any] = {}
-        self.spare = i32_zeros(1)  # for an argument that a kernel does not use
-        self.status = i32_zeros(3)
-        self.history = u16_zeros(self.stride * len(self.signals))
-        self.rows = i32_zeros(self.most_rows * self.width)
-        self.baseline: Any = None
-        self.settling: Any = None  # the kernel that has no work once the gain has settled
-
-    def build(self) -> "tuple[array[int], list[list[Any]]]":
-        """Returns `now`, and the list of steps for each value of now[18]."""
-        scale, signals = self.config["scale"], self.signals
-        signed = 0
-        for index, name in enumerate(signals):
-            signed |= (scale == "samples" or name not in self.unsigned) << index
-        now = [0, 0, 0, 0, len(signals), self.stride, self.window, self.hop, self.lookback]
-        now += [self.width, self.span, signed, 0, 0, 0, len(self.config["channels"]), self.block]
-
-        frames, width = None, len(self.config["channels"])  # None stands for the caller's frames
-        if self.formulas:
-            frames, width = load("derived", "build")(self), len(self.names)
-        layout = [width] + [self.names.index(name) for name in signals]
-        if scale != "samples":
-            load("engine.history", "build")(self, frames, layout)
-        elif self.config["method"] == "std" and self.config["policy"] == "adaptive":
-            load("scaling.score", "build")(self, frames, layout)
-        else:
-            load("scaling.samples", "build")(self, frames, layout)
-        per_frame = len(self.steps)
-
-        for module in sorted({feature.module for feature in self.features}):
-            mine = [feature for feature in self.features if feature.module == module]
-            load("features." + module, "build")(self, mine)
-        if self.kept:
-            load("engine.keep", "build")(self)
-        if scale == "features":
-            load("scaling.table", "scale_rows")(self)
-        lists = [self.steps[:per_frame], self.steps]
-        lists += [[step for step in steps if step[0] is not self.settling] for steps in lists]
-        return array("i", now + [self.width, 0]), lists
-
-    def step(
-        self,
-        kernel: "Callable[..., object]",
-        setup: "Iterable[int]",
-        state: "array[int] | None",
-        source: "array[int] | None",
-        target: "array[int]",
-        extra: object = None,
-    ) -> None:
-        """Add a call of `kernel`. A source of None is the caller's frames."""
-        setup = setup if isinstance(setup, array) else array("i", setup)
-        spare = self.spare
-        self.steps.append((kernel, setup, state or spare, source, target, extra or spare))
+    def step(self, kernel: "Callable[..., object]", *arguments: "Any") -> None:
+        """Add a call of `kernel(ctx, *arguments)`. A list becomes an array of words."""
+        given = [array("i", item) if isinstance(item, list) else item for item in arguments]
+        self.steps.append((kernel,) + tuple(given))
 
     def state(self, scope: "list[array[int]]", count: int) -> "array[int]":
         """`count` words of state, entered in one of the three lists."""
         scope.append(i32_zeros(count))
         return scope[-1]
 
-    def shared(self, make: "Callable[[Plan], Any]") -> "Any":
-        """What `make(plan)` returns. It runs once, however many features ask."""
-        if make not in self._shared:
-            self._shared[make] = make(self)
-        return self._shared[make]
+    def per_window(self) -> "array[int]":
+        """A word for each window of a call, by `window_index`."""
+        return i32_zeros(self.most_rows * len(self.signals))
+
+    def need(self, make: "Callable[[Plan], Shared]") -> "Shared":
+        """What `make(plan)` returns. It adds its steps once, however many features ask."""
+        if make not in self.shared:
+            self.shared[make] = make(self)
+        return self.shared[make]
+
+    def places(self) -> "list[int]":
+        """Where each signal lies in one of `frames`."""
+        return [self.names.index(name) for name in self.signals]
+
+    def zeros(self) -> "list[int]":
+        """What stands for 0 in each signal's samples, once they are offset binary."""
+        return [0 if name in self.unsigned else 32768 for name in self.signals]
+
+    def rate(self) -> "tuple[int, int]":
+        """Frames a second, as a fraction."""
+        self.uses_rate = True
+        return five_digits(self.rate_hz)
 
     def turns(self, key: str, text: str, hz: "tuple[int, int]") -> "tuple[int, int]":
         """A frequency as the fraction of a turn that it makes in one frame."""
-        top, bottom = hz[0] * self.rate[1], hz[1] * self.rate[0]
+        rate = self.rate()
+        top, bottom = hz[0] * rate[1], hz[1] * rate[0]
         if 2 * top > bottom:
             raise config_error(key, text, "frequencies up to half the rate of %g Hz" % self.rate_hz)
         return top, bottom
 
     def every_column(self) -> "Iterator[tuple[str, Feature, str]]":
-        """(signal, feature, name) of all that is computed, kept or not."""
-        for signal in self.signals:
-            for feature in self.features:
-                for index in range(feature.width):
-                    yield signal, feature, signal + "_" + feature.label(index)
+        """(signal, feature, name) of each column of the table, kept or not."""
+        pairs = [(s, s, f) for s in self.signals for f in self.features if not f.inputs]
+        pairs += [(f.inputs[0], "_".join(f.inputs), f) for f in self.features if f.inputs]
+        for signal, prefix, feature in pairs:
+            for index in range(feature.width):
+                yield signal, feature, prefix + "_" + feature.label(index)
 
     def columns(self) -> "Iterator[tuple[str, Feature, str]]":
-        """(signal, feature, name) of each column after `frame` and `ready`."""
+        """(signal, feature, name) of each feature's column in a finished row."""
         for column in self.every_column():
             if not self.kept or column[2] in self.kept:
                 yield column

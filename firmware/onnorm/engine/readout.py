@@ -28,7 +28,7 @@ def formats(plan: "Plan") -> "list[tuple[int, int, str | None]]":
         else:
             channel = plan.origins[plan.names.index(signal)]
             found.append((feature.bits, feature.power, channel))
-    return found
+    return found + [(bits, 1, None) for stage in plan.stages for _, bits in stage.columns]
 
 
 def transform(pipeline: "Pipeline", frames: "Any") -> "list[list[float]]":
@@ -37,8 +37,9 @@ def transform(pipeline: "Pipeline", frames: "Any") -> "list[list[float]]":
         if frames and not -32768 <= min(frames) <= max(frames) <= 32767:
             raise ValueError("samples must lie between -32768 and 32767")
         frames = array("h", frames)
-    size = frame_count(checked(frames), None, pipeline._channels) * pipeline._channels
-    view, step = memoryview(frames), pipeline.block * pipeline._channels
+    channels = len(pipeline.config["channels"])
+    size = frame_count(checked(frames), None, channels) * channels
+    view, step = memoryview(frames), pipeline.block * channels
     counts = scales(pipeline, physical=False)
     width, out = pipeline.width, []
     for start in range(0, size, step):
@@ -48,5 +49,5 @@ def transform(pipeline: "Pipeline", frames: "Any") -> "list[list[float]]":
             pipeline._last = row[0]
             row[0] += pipeline._laps << 30
             out.append(row)
-    pipeline._checked = None
+    pipeline._read_from(None)
     return out

@@ -1,93 +1,128 @@
-"""Keeps the place in the stream: where frames go, which rows are due, and their first two words.
-
-The clock's words are: 0 where the kept history starts, 1 frames since the next window's start,
-2 that start's frame number, 3 whether a row was made since the last gap, 4 warm-up left, counted
-from that start. Frame numbers are modulo 2**30, which a board holds without allocating.
-"""
+"""Keeps the place in the stream: where frames go in the history, and which rows are due."""
 
 from .._viper import const, micropython, ptr16, ptr32
+from ..fixedpoint.arithmetic import greatest
+from ..fixedpoint.buffers import i32_zeros, store
+from .context import (
+    FRAME_MASK,
+    begin_frames,
+    begin_rows,
+    block_length,
+    channel_count,
+    hop_length,
+    lookback,
+    row_count,
+    row_width,
+    run_length,
+    signal_count,
+    window_length,
+)
 
-_FRAME_MASK = const(0x3FFFFFFF)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+
+# The cursor's words
+_ORIGIN = const(0)  # where what is kept of the history starts
+_PENDING = const(1)  # frames since the next window's start
+_START_FRAME = const(2)  # that start's number
+_UNBROKEN = const(3)  # 1 if a row was made since the last gap
+_COLD = const(4)  # updates of warm-up that are left, counted from that start
+# A row's first words
+_FRAME = const(0)
+_READY = const(1)
 
 
 @micropython.viper
-def rewind(left: int, to: int, now: ptr32, clock: ptr32, history: ptr16):
-    """Move what windows still need to the front of the history."""
-    kept = now[8] + clock[1]
-    to = kept
-    signals = now[4]
-    while signals:
-        origin = to + clock[0]
-        left = kept
-        while left:
-            history[to - left] = history[origin - left]
-            left -= 1
-        to += now[5]
-        signals -= 1
-    clock[0] = 0
+def _move(history: ptr16, to: int, origin: int, count: int):
+    for index in range(count):
+        history[to + index] = history[origin + index]
 
 
 @micropython.viper
-def advance(left: int, size: int, now_, clock_, history, out: ptr32) -> int:
-    """Take `left` samples of a buffer of `size`: fill in `now`, and begin the rows that are due.
+def _rewind(ctx: ptr32, cursor: ptr32, history: ptr16):
+    """Move what windows still need to the front of each run."""
+    for signal in range(int(signal_count(ctx))):
+        front = signal * int(run_length(ctx))
+        _move(history, front, front + cursor[_ORIGIN], int(lookback(ctx)) + cursor[_PENDING])
+    store(cursor, _ORIGIN, 0)
 
-    Returns how many those are; or -1, with nothing changed, unless it is 1 to `block` whole frames.
+
+@micropython.viper
+def _open_rows(ctx: ptr32, cursor: ptr32, rows: ptr32) -> int:
+    """Number the rows whose windows are full, and move the cursor past them. Returns how many."""
+    hop, kept, width = int(hop_length(ctx)), int(lookback(ctx)), int(row_width(ctx))
+    spare = cursor[_PENDING] - int(window_length(ctx))
+    count = 1 + spare // hop if spare >= hop else 1
+    frame = cursor[_START_FRAME] + int(window_length(ctx)) - 1 & int(FRAME_MASK)
+    begin_rows(ctx, count, cursor[_ORIGIN] + kept, cursor[_UNBROKEN], frame)
+    for row in range(count):
+        rows[row * width + _FRAME] = frame + row * hop & int(FRAME_MASK)
+        rows[row * width + _READY] = 1
+    pending = cursor[_PENDING] - count * hop
+    store(cursor, _ORIGIN, cursor[_ORIGIN] + count * hop if pending or kept else 0)
+    store(cursor, _PENDING, pending)
+    store(cursor, _START_FRAME, cursor[_START_FRAME] + count * hop & int(FRAME_MASK))
+    store(cursor, _UNBROKEN, 1)
+    return count
+
+
+@micropython.viper
+def advance(ctx: ptr32, cursor: ptr32, history: ptr16, rows: ptr32, samples: int) -> int:
+    """Make room for `samples`, and fill in `ctx`. Returns how many rows they complete.
+
+    Returns -1, with nothing changed, unless they are 1 to `block` whole frames.
     """
-    now = ptr32(now_)
-    clock = ptr32(clock_)
-    count = left // now[15]
-    if (count - 1 | now[16] - count | size - left | count * now[15] - left) >> 31:
+    count = samples // int(channel_count(ctx))
+    if not 0 < count <= int(block_length(ctx)) or count * int(channel_count(ctx)) != samples:
         return -1
-    pending = clock[1] + count
-    if clock[0] + now[8] + pending > now[5]:
-        rewind(0, 0, now_, clock_, history)
-    start = clock[0] + now[8]
-    at = 0  # MicroPython 1.25 miscompiles stores at other constant indices on Xtensa
-    now[0] = count
-    now[at + 1] = start + clock[1]
-    now[at + 13] = clock[2] + clock[1] & _FRAME_MASK
-    rows = 0
-    if pending >= now[6]:
-        rows = 1
-        if pending - now[6] >= now[7]:
-            rows += (pending - now[6]) // now[7]
-        now[at + 2] = rows
-        now[at + 3] = start
-        now[at + 12] = clock[3]
-        now[at + 14] = clock[2] + now[6] - 1 & _FRAME_MASK
-        count = rows * now[7]
-        pending -= count
-        clock[0] = clock[0] + count if pending | now[8] else 0
-        clock[at + 2] = clock[2] + count & _FRAME_MASK
-        clock[at + 3] = 1
-        left = now[14]
-        size = 0
-        count = rows * now[17]
-        while size - count:
-            out[size + 0] = left
-            out[size + 1] = 1
-            left = left + now[7] & _FRAME_MASK
-            size += now[17]
-    clock[at + 1] = pending
-    now[at + 18] = now[18] & 2 | (0 - rows >> 31 & 1)
-    return rows
+    held = int(lookback(ctx)) + cursor[_PENDING]
+    if cursor[_ORIGIN] + held + count > int(run_length(ctx)):
+        _rewind(ctx, cursor, history)
+    first_frame = cursor[_START_FRAME] + cursor[_PENDING] & int(FRAME_MASK)
+    begin_frames(ctx, count, cursor[_ORIGIN] + held, first_frame)
+    store(cursor, _PENDING, cursor[_PENDING] + count)
+    if cursor[_PENDING] < int(window_length(ctx)):
+        return 0
+    return int(_open_rows(ctx, cursor, rows))
 
 
 @micropython.viper
-def blank(left: int, end: int, now: ptr32, clock: ptr32, rows: ptr32, updates: int):
+def blank(ctx: ptr32, cursor: ptr32, rows: ptr32, updates: int):
     """Zero the rows that warm-up touches, but for `frame`. Each stands for so many `updates`."""
-    cold = 4
-    end = 0
-    while clock[4] and end < now[2] * now[17]:
-        end += now[17]
-        left = now[17] - 1
-        while left:
-            rows[end - left] = 0
-            left -= 1
-        clock[cold] = clock[4] - updates if clock[4] > updates else 0
+    width = int(row_width(ctx))
+    for row in range(int(row_count(ctx))):
+        if not cursor[_COLD]:
+            break
+        for column in range(_READY, width):
+            rows[row * width + column] = 0
+        store(cursor, _COLD, greatest(cursor[_COLD] - updates, 0))
 
 
-@micropython.viper
-def next_frame(clock: ptr32, skip: int) -> int:
-    """The number of the frame `skip` after the next one."""
-    return (clock[2] + clock[1] & _FRAME_MASK) + skip & _FRAME_MASK
+class Cursor:
+    """`per_frame` says that warm-up counts frames, not rows."""
+
+    def __init__(self, per_frame: bool) -> None:
+        self.words, self._per_frame = i32_zeros(5), per_frame
+
+    def frame(self, skip: int = 0) -> int:
+        """The number of the frame `skip` after the next one. No sum here makes a board allocate."""
+        below = self.words[_START_FRAME] - FRAME_MASK - 1
+        return (below + self.words[_PENDING] & FRAME_MASK) - FRAME_MASK - 1 + skip & FRAME_MASK
+
+    def restart(self, frame: int) -> None:
+        """Empty the window. The next frame has this number."""
+        words = self.words
+        if self._per_frame:
+            words[_COLD] = max(words[_COLD] - words[_PENDING], 0)
+        words[_START_FRAME] = frame
+        words[_ORIGIN] = words[_PENDING] = words[_UNBROKEN] = 0
+
+    def warm_up(self, updates: int) -> None:
+        self.words[_COLD] = updates
+
+    def rewound(self, lookback: int) -> "tuple[array[int], int, range]":
+        """The words as if each run were rewound, how far that moves it, and what of it counts."""
+        words = self.words[:]
+        origin, words[_ORIGIN] = words[_ORIGIN], 0
+        return words, origin, range(0 if words[_UNBROKEN] else lookback, lookback + words[_PENDING])

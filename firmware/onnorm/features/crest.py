@@ -1,40 +1,45 @@
-"""`crest`, from the shared extrema and moments."""
+"""`crest`: how many standard deviations the farthest sample lies from the mean."""
 
 from .._viper import micropython, ptr32
-from .extrema import peaks
-from .sums import moments
+from ..engine.context import cell, row_count, signal_count, window_index
+from ..fixedpoint.arithmetic import excess_bits, greatest
+from . import Feature
+from .averages import averages
+from .deviations import deviations
+from .extrema import extremes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..engine.plan import Plan
-    from . import Feature
+
+
+@micropython.viper
+def _ratio_q12(top: int, bottom: int) -> int:
+    """top / bottom in Q12, or 0 if bottom is 0. Both lose low bits until top << 12 fits."""
+    shift = int(excess_bits(top, 18))
+    return (top >> shift << 12) // (bottom >> shift) if bottom >> shift else 0
 
 
 @micropython.viper
 def _crest(
-    far: int, std: int, now: ptr32, setup: ptr32, _, peaks: ptr32, rows: ptr32, moments: ptr32
+    ctx: ptr32, lows: ptr32, highs: ptr32, means: ptr32, stds: ptr32, table: ptr32, column: int
 ):
-    """The farthest sample's distance over the std, in Q12; right to 1 part in 500."""
-    index = 0
-    row = 0
-    while row < now[2]:
-        signal = 0
-        while signal < now[4]:
-            std = moments[3 * index + 1]
-            far = (peaks[2 * index + 1] << 14) - std
-            std -= peaks[2 * index] << 14
-            if std > far:
-                far = std
-            std = moments[3 * index + 2]
-            while far >> 18:
-                far >>= 1
-                std >>= 1
-            rows[row * now[9] + signal * now[10] + setup[0]] = (far << 12) // std if std else 0
-            index += 1
-            signal += 1
-        row += 1
+    """crest = max(high - mean, mean - low) / std, in Q12; right to 1 part in 500."""
+    for row in range(int(row_count(ctx))):
+        for signal in range(int(signal_count(ctx))):
+            window = int(window_index(ctx, row, signal))
+            above = (highs[window] << 14) - means[window]
+            below = means[window] - (lows[window] << 14)
+            crest = int(_ratio_q12(greatest(above, below), stds[window]))
+            table[int(cell(ctx, row, signal)) + column] = crest
 
 
-def build(plan: "Plan", features: "list[Feature]") -> None:
-    setup = (features[0].column,)
-    plan.step(_crest, setup, None, plan.shared(peaks), plan.rows, plan.shared(moments))
+class Crest(Feature):
+    bits, power = 12, 0
+
+    @staticmethod
+    def build(plan: "Plan", features: "list[Feature]") -> None:
+        lows, highs = plan.need(extremes)
+        _, means = plan.need(averages)
+        stds = plan.need(deviations)
+        plan.step(_crest, lows, highs, means, stds, plan.table, features[0].column)

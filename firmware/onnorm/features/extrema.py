@@ -1,114 +1,131 @@
 """`min` and `max`, by monotonic deques over the extrema of whole runs.
 
 A run ends wherever a later window will start, so only its extreme can ever matter. Each sample
-is compared once, and each run enters and leaves a deque once.
+is compared once, and each run enters and leaves a deque once. A deque is a ring of frame times
+modulo 2**16; its values stay in the history.
 """
 
-from array import array
-
-from .._viper import micropython, ptr16, ptr32
-from ..fixedpoint.buffers import i32_zeros, u16_zeros
-from . import columns_of
+from .._viper import const, micropython, ptr16, ptr32
+from ..engine.context import (
+    cell,
+    follows,
+    hop_length,
+    row_count,
+    signal_count,
+    window_index,
+    window_length,
+    window_start,
+    zero_level,
+)
+from ..fixedpoint.arithmetic import least
+from ..fixedpoint.buffers import u16_zeros
+from . import COUNTS, Feature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
+
     from ..engine.plan import Plan
-    from . import Feature
+
+_TIME = const(0)  # state: the time of the next window's start, then two words for each deque
+_FRONT = const(1)
+_LENGTH = const(2)
 
 
 @micropython.viper
-def _extrema(
-    left: int, value: int, now: ptr32, setup: ptr32, state: ptr32, history: ptr16, rows: ptr32, more
-):
-    """Exact. A deque is a ring of frame times modulo 2**16; its values stay in the history.
+def _scan(history: ptr16, begin: int, end: int) -> int:
+    """How far after `begin` the first least and first greatest sample lie, as low << 16 | high."""
+    low_at = high_at = begin
+    low = high = history[low_at]
+    for at in range(begin + 1, end):
+        value = history[at]
+        if value < low:
+            low, low_at = value, at
+        elif value > high:
+            high, high_at = value, at
+    return low_at - begin << 16 | high_at - begin
 
-    State: the next window's time, then the front and length of each deque.
+
+@micropython.viper
+def _wrapped(index: int, size: int) -> int:
+    return index - size if index >= size else index
+
+
+@micropython.viper
+def _push(
+    state: ptr32, rings: ptr16, history: ptr16, deque: int, size: int, start: int, place: int
+) -> int:
+    """Enter the sample at `place` of the window that begins at `start`. Returns the extreme.
+
+    An odd deque is for the greatest, which is the least of the flipped values.
     """
-    rings = ptr16(more[0])
-    peaks = ptr32(more[1])
-    window = now[6]
-    hop = now[7]
-    size = setup[2]
-    row = 0
-    while row < now[2]:
-        time = state[0]
-        state[0] = time + hop & 65535
-        signal = 0
-        while signal < now[4]:
-            start = now[5] * signal + now[3] + row * hop
-            begin = 0
-            end = hop
-            if row | now[12]:
-                begin = window - hop
-                end = setup[3]
+    time, ring, flip = state[_TIME], deque * size, (deque & 1) * 65535
+    front, length = state[2 * deque + _FRONT], state[2 * deque + _LENGTH]
+    while length and rings[ring + front] - time & 32768:  # it has left the window
+        front = int(_wrapped(front + 1, size))
+        length -= 1
+    while length:
+        back = rings[ring + int(_wrapped(front + length - 1, size))] - time & 65535
+        if history[start + back] ^ flip < history[start + place] ^ flip:
+            break
+        length -= 1
+    rings[ring + int(_wrapped(front + length, size))] = time + place & 65535
+    state[2 * deque + _FRONT], state[2 * deque + _LENGTH] = front, length + 1
+    return history[start + (rings[ring + front] - time & 65535)]
+
+
+@micropython.viper
+def _extremes(
+    ctx: ptr32,
+    state: ptr32,
+    rings: ptr16,
+    history: ptr16,
+    lows: ptr32,
+    highs: ptr32,
+    size: int,
+    last_cut: int,
+):
+    """Exact. Runs are cut at each hop from a window's start; `last_cut` is the last such place."""
+    window, hop = int(window_length(ctx)), int(hop_length(ctx))
+    for row in range(int(row_count(ctx))):
+        for signal in range(int(signal_count(ctx))):
+            start, index = int(window_start(ctx, row, signal)), int(window_index(ctx, row, signal))
+            begin, cut = 0, hop
+            if int(follows(ctx, row)):
+                begin, cut = window - hop, last_cut
             while begin < window:
-                if end > window:
-                    end = window
-                stop = start + end
-                left = low_at = high_at = end - begin
-                low = high = history[stop - left]
-                left -= 1
-                while left:
-                    value = history[stop - left]
-                    if (value - low | high - value) >> 16:
-                        if value < low:
-                            low = value
-                            low_at = left
-                        else:
-                            high = value
-                            high_at = left
-                    left -= 1
-
-                side = 0  # 0 for min; 1 for max, which is the min of the flipped values
-                while side < 2:
-                    deque = 2 * signal + side
-                    ring = deque * size
-                    front = state[2 * deque + 1]
-                    left = state[2 * deque + 2]
-                    while left and rings[ring + front] - time & 32768:
-                        front = front + 1 if front + 1 - size else 0
-                        left -= 1
-                    flip = side * 65535
-                    while True:
-                        back = left + front
-                        if back > size:
-                            back -= size
-                        if not left:
-                            break
-                        value = rings[ring + back - 1] - time & 65535
-                        if history[value + start] ^ flip < low:
-                            break
-                        left -= 1
-                    rings[ring + back if back - size else ring] = time + end - low_at & 65535
-                    state[2 * deque + 1] = front
-                    state[2 * deque + 2] = left + 1
-                    if end == window:
-                        value = history[(rings[ring + front] - time & 65535) + start]
-                        peaks[2 * row * now[4] + deque] = value
-                        if setup[side]:
-                            value -= (now[11] >> signal & 1) << 15
-                            rows[row * now[9] + now[10] * signal + setup[side]] = value
-                    low = high ^ 65535
-                    low_at = high_at
-                    side += 1
-                begin = end
-                end += hop
-            signal += 1
-        row += 1
+                found = int(_scan(history, start + begin, start + int(least(cut, window))))
+                low, high = begin + (found >> 16), begin + (found & 65535)
+                lows[index] = int(_push(state, rings, history, 2 * signal, size, start, low))
+                highs[index] = int(_push(state, rings, history, 2 * signal + 1, size, start, high))
+                begin, cut = cut, cut + hop
+        state[_TIME] = state[_TIME] + hop & 65535
 
 
-def peaks(plan: "Plan") -> "array[int]":
-    """Shared: each row's and signal's least and greatest sample, in offset binary."""
+@micropython.viper
+def _write(ctx: ptr32, values: ptr32, table: ptr32, column: int):
+    for row in range(int(row_count(ctx))):
+        for signal in range(int(signal_count(ctx))):
+            value = values[int(window_index(ctx, row, signal))] - int(zero_level(ctx, signal))
+            table[int(cell(ctx, row, signal)) + column] = value
+
+
+def extremes(plan: "Plan") -> "tuple[array[int], array[int]]":
+    """Each window's least and greatest sample, in offset binary."""
     hops, rest = divmod(plan.window, plan.hop)
-    size = 2 * hops + 1 if rest else hops
-    deques = 2 * len(plan.signals)
-    rings, found = u16_zeros(deques * size), i32_zeros(deques * plan.most_rows)
+    size, deques = 2 * hops + 1 if rest else hops, 2 * len(plan.signals)
+    rings, lows, highs = u16_zeros(deques * size), plan.per_window(), plan.per_window()
     plan.other_state.append(rings)
-    setup = array("i", columns_of(plan.features, "min", "max") + [size, hops * plan.hop])
     state = plan.state(plan.window_state, 1 + 2 * deques)
-    plan.step(_extrema, setup, state, plan.history, plan.rows, (rings, found))
-    return found
+    plan.step(_extremes, state, rings, plan.history, lows, highs, size, hops * plan.hop)
+    return lows, highs
 
 
-def build(plan: "Plan", features: "list[Feature]") -> None:
-    plan.shared(peaks)
+class Extrema(Feature):
+    bits, floor = 0, COUNTS
+
+    @staticmethod
+    def build(plan: "Plan", features: "list[Feature]") -> None:
+        lows, highs = plan.need(extremes)
+        for feature in features:
+            plan.step(_write, lows if feature.name == "min" else highs, plan.table, feature.column)

@@ -1,9 +1,25 @@
-"""DFT bins by a radix-2 integer FFT, for windows that are powers of two."""
+"""DFT bins by a radix-2 integer FFT, for windows that are powers of two.
+
+Even samples are the real parts and odd ones the imaginary, and a last pass parts them. Deviations
+from the mean are scaled so that their absolute sum, which bounds every value of every stage, is
+below 2**20. Twiddles are Q10.
+"""
 
 from .._viper import const, micropython, ptr16, ptr32
+from ..engine.context import (
+    cell,
+    row_count,
+    signal_count,
+    window_index,
+    window_length,
+    window_start,
+)
+from ..fixedpoint.arithmetic import absolute, bit_length, least
 from ..fixedpoint.buffers import i32_zeros, u16_zeros
 from ..fixedpoint.trig import circle
-from .spectrum import finish
+from .amplitudes import BIAS
+from .averages import averages
+from .bins import bin_count, finish, first_bin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,117 +27,107 @@ if TYPE_CHECKING:
 
     from ..engine.plan import Plan
 
-_BIAS = const(0x8000000)
+_RE = const(0)
+_IM = const(1)
+_ONE = const(1024)  # a twiddle's 1, which `circle` also adds to each
 _NO_TURN = const(0x20002000)  # phases count from the window's start
 
 
 @micropython.viper
-def _butterflies(top: int, re: int, work: ptr32, table: ptr16, window: int):
-    """The complex FFT of window/2 points, in place, from bit-reversed order. Values carry _BIAS."""
-    span = 2
-    step = window
-    while span < window:
-        first = place = 0
-        while first < span:
-            cos = table[place] - 1024
-            sin = table[place + 1] - 1024
-            top = first + 1  # the upper input's imaginary part
-            while top - window >> 16:
-                low = top + span
-                im = work[low] - _BIAS
-                re = work[low - 1] - _BIAS
-                if first:
-                    re, im = re * cos + im * sin + 512 >> 10, im * cos - re * sin + 512 >> 10
-                upper = work[top - 1]
-                work[top - 1] = upper + re
-                work[low - 1] = upper - re
-                re = work[top + 0]
-                work[top + 0] = re + im
-                work[low] = re - im
-                top = low + span
-            first += 2
-            place += step
-        span <<= 1
-        step >>= 1
+def _headroom(history: ptr16, start: int, window: int, mean: int) -> int:
+    """Deviations may be scaled by 2**(headroom - 8)."""
+    total = 0
+    for at in range(start, start + window):
+        total += int(absolute(history[at] - mean))
+    return int(least(28 - int(bit_length(total)), 22))
 
 
 @micropython.viper
-def _transform(left: int, value: int, now_, setup_, _, history_, rows, more):
-    """Even samples are the real parts and odd ones the imaginary, and a last pass parts them.
-
-    Deviations from the mean are scaled so that their absolute sum, which bounds every value of
-    every stage, is below 2**20. Twiddles are Q10.
-    """
-    now = ptr32(now_)
-    setup = ptr32(setup_)
-    history = ptr16(history_)
-    moments = ptr32(more[0])
-    values = ptr32(more[1])
-    table = ptr16(more[3])
-    work = ptr32(more[4])
-    order = ptr16(more[5])
-    window = now[6]
-    row = 0
-    while row < now[2]:
-        signal = 0
-        while signal < now[4]:
-            stop = now[5] * signal + now[3] + row * now[7] + window
-            mean = moments[3 * (row * now[4] + signal) + 1] + 8192 >> 14
-            total = 0
-            left = window
-            while left:
-                value = history[stop - left] - mean
-                total += (value ^ value >> 16) - (value >> 16)
-                left -= 1
-            up = 8  # deviations are scaled by 2**(up - 8)
-            while total >> 20:
-                total >>= 1
-                up -= 1
-            while up < 22 and not total >> 19:
-                total <<= 1
-                up += 1
-            left = window
-            while left:
-                value = (history[stop - left] - mean << up) + 128 >> 8
-                work[order[window - left]] = value + _BIAS
-                left -= 1
-            _butterflies(0, 0, more[4], more[3], window)
-
-            shift = up - 8  # from twice the DFT to 2*DFT/window in Q8, after << 8
-            left = window
-            while left >> 1:
-                left >>= 1
-                shift += 1
-            place = 2 * (setup[0] - setup[2])
-            part = 0
-            while part < 2 * setup[1] + 4 * setup[2]:
-                left = place & window - 1
-                value = 0 - place & window - 1
-                re = work[left + 0] + work[value + 0] - 2 * _BIAS
-                im = work[left + 1] - work[value + 1]
-                odd_re = work[left + 1] + work[value + 1] - 2 * _BIAS
-                odd_im = work[value + 0] - work[left + 0]
-                left = table[place] - 1024
-                value = table[place + 1] - 1024
-                re += (odd_re >> 1) * left + (odd_im >> 1) * value + 256 >> 9
-                im += (odd_im >> 1) * left - (odd_re >> 1) * value + 256 >> 9
-                if not place:
-                    re = im = 0
-                values[part] = (re << 8 >> shift) + _BIAS
-                values[part + 1] = (im << 8 >> shift) + _BIAS
-                place += 2
-                part += 2
-            at = row * now[9] + signal * now[10]
-            finish(setup_, more[1], _NO_TURN, rows, at, more[2], window)
-            signal += 1
-        row += 1
+def _load(
+    work: ptr32, order: ptr16, history: ptr16, start: int, window: int, mean: int, headroom: int
+):
+    """The scaled deviations, in bit-reversed order."""
+    bias = int(BIAS)
+    for index in range(window):
+        work[order[index]] = ((history[start + index] - mean << headroom) + 128 >> 8) + bias
 
 
-def build(plan: "Plan", setup: "list[int]", bins: int, scratch: "tuple[array[int], ...]") -> None:
-    window = plan.window
+@micropython.viper
+def _butterflies(work: ptr32, top: int, span: int, window: int, cos: int, sin: int):
+    """(a, b) <- (a + b / w, a - b / w), for all of a stage's pairs with the twiddle w."""
+    bias = int(BIAS)
+    while top < window:
+        low = top + span
+        b_re, b_im = work[low + _RE] - bias, work[low + _IM] - bias
+        re, im = b_re * cos + b_im * sin + 512 >> 10, b_im * cos - b_re * sin + 512 >> 10
+        work[low + _RE], work[top + _RE] = work[top + _RE] - re, work[top + _RE] + re
+        work[low + _IM], work[top + _IM] = work[top + _IM] - im, work[top + _IM] + im
+        top = low + span
+
+
+@micropython.viper
+def _fft(work: ptr32, twiddles: ptr16, window: int):
+    """The complex FFT of window / 2 points, in place."""
+    span, step = 2, window
+    while span < window:
+        for point in range(span >> 1):
+            cos, sin = twiddles[point * step] - _ONE, twiddles[point * step + 1] - _ONE
+            _butterflies(work, 2 * point, span, window, cos, sin)
+        span, step = span << 1, step >> 1
+
+
+@micropython.viper
+def _part(
+    work: ptr32, twiddles: ptr16, values: ptr32, first: int, count: int, window: int, shift: int
+):
+    """X[k] = (Z[k] + Z*[-k]) + (Z[k] - Z*[-k]) / (i * w**k), times 2**(8 - shift). X[0] is 0."""
+    bias = int(BIAS)
+    for index in range(count):
+        place = 2 * (first + index)
+        re = im = 0
+        if place:
+            at, mirror = place & window - 1, 0 - place & window - 1
+            odd_re = work[at + _IM] + work[mirror + _IM] - 2 * bias >> 1
+            odd_im = work[mirror + _RE] - work[at + _RE] >> 1
+            cos, sin = twiddles[place] - _ONE, twiddles[place + 1] - _ONE
+            re = work[at + _RE] + work[mirror + _RE] - 2 * bias
+            re += odd_re * cos + odd_im * sin + 256 >> 9
+            im = work[at + _IM] - work[mirror + _IM] + (odd_im * cos - odd_re * sin + 256 >> 9)
+        values[2 * index + _RE] = (re << 8 >> shift) + bias
+        values[2 * index + _IM] = (im << 8 >> shift) + bias
+
+
+@micropython.viper
+def _transform(
+    ctx: ptr32,
+    params: ptr32,
+    history: ptr16,
+    means: ptr32,
+    twiddles: ptr16,
+    order: ptr16,
+    work: ptr32,
+    values: ptr32,
+    amplitudes: ptr32,
+    table: ptr32,
+):
+    window = int(window_length(ctx))
+    for row in range(int(row_count(ctx))):
+        for signal in range(int(signal_count(ctx))):
+            start = int(window_start(ctx, row, signal))
+            mean = means[int(window_index(ctx, row, signal))] + 8192 >> 14
+            headroom = int(_headroom(history, start, window, mean))
+            _load(work, order, history, start, window, mean, headroom)
+            _fft(work, twiddles, window)
+            shift = headroom - 8 + int(bit_length(window - 1))  # to 2 * DFT / window
+            _part(work, twiddles, values, first_bin(params), bin_count(params), window, shift)
+            finish(params, values, amplitudes, table, cell(ctx, row, signal), _NO_TURN, window)
+
+
+def build(plan: "Plan", params: "list[int]", bins: range, amplitudes: "array[int]") -> None:
+    window, (_, means) = plan.window, plan.need(averages)
     order = u16_zeros(window)
     order[1] = 1
     for index in range(2, window):  # the pair's number, bit-reversed
         order[index] = order[index >> 2 << 1] >> 1 & -2 | (index & 2) * window >> 2 | index & 1
-    more = scratch + (circle(window, 10), i32_zeros(window), order)
-    plan.step(_transform, setup, None, plan.history, plan.rows, more)
+    scratch = i32_zeros(window), i32_zeros(2 * len(bins)), amplitudes, plan.table
+    plan.step(_transform, params, plan.history, means, circle(window, 10), order, *scratch)

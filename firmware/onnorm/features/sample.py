@@ -1,33 +1,45 @@
 """The newest value of each window."""
 
 from .._viper import micropython, ptr16, ptr32
+from ..engine.context import (
+    cell,
+    hop_length,
+    row_count,
+    signal_count,
+    window_length,
+    window_start,
+    zero_level,
+)
+from . import COUNTS, Feature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..engine.plan import Plan
-    from . import Feature
 
 
 @micropython.viper
-def _newest(start: int, row: int, now: ptr32, setup: ptr32, _, history: ptr16, rows: ptr32, __):
+def _pick(
+    history: ptr16, table: ptr32, at: int, hop: int, to: int, stride: int, count: int, zero: int
+):
+    for _ in range(count):
+        table[to] = history[at] - zero
+        at += hop
+        to += stride
+
+
+@micropython.viper
+def _newest(ctx: ptr32, history: ptr16, table: ptr32, column: int):
     """Exact."""
-    hop = now[7]
-    width = now[9]
-    end = now[2] * width
-    newest = now[3] + now[6] - 1
-    column = setup[0]
-    signed = now[11] | 1 << now[4]  # the top bit marks the end
-    while signed - 1:
-        zero = (signed & 1) << 15
-        start = row = 0
-        while row - end:
-            rows[row + column] = history[start + newest] - zero
-            start += hop
-            row += width
-        newest += now[5]
-        column += now[10]
-        signed >>= 1
+    hop, stride = int(hop_length(ctx)), int(cell(ctx, 1, 0))
+    for signal in range(int(signal_count(ctx))):
+        newest = int(window_start(ctx, 0, signal)) + int(window_length(ctx)) - 1
+        to = int(cell(ctx, 0, signal)) + column
+        _pick(history, table, newest, hop, to, stride, row_count(ctx), zero_level(ctx, signal))
 
 
-def build(plan: "Plan", features: "list[Feature]") -> None:
-    plan.step(_newest, (features[0].column,), None, plan.history, plan.rows)
+class Sample(Feature):
+    bits, floor = 0, COUNTS
+
+    @staticmethod
+    def build(plan: "Plan", features: "list[Feature]") -> None:
+        plan.step(_newest, plan.history, plan.table, features[0].column)

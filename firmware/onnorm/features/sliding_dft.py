@@ -1,116 +1,149 @@
 """DFT bins by a sliding transform that cannot drift.
 
-No state is ever multiplied. Each sample is weighted by the table entry for its place in the
-stream, so the term that it takes away on leaving is exactly the one that it added.
+No state is ever multiplied. Each sample is weighted by the twiddle for its place in the stream,
+so the term that it takes away on leaving is exactly the one that it added. Twiddles are Q9, and
+terms lose `shift` bits so that sums stay below 2**30.
 """
 
-from array import array
-
 from .._viper import const, micropython, ptr16, ptr32
+from ..engine.context import (
+    cell,
+    hop_length,
+    row_count,
+    signal_count,
+    slides,
+    window_index,
+    window_length,
+    window_start,
+)
+from ..fixedpoint.arithmetic import excess_bits, int30, quotient
 from ..fixedpoint.buffers import i32_zeros
 from ..fixedpoint.trig import circle
-from .spectrum import finish
+from .amplitudes import BIAS
+from .averages import averages
+from .bins import bin_count, finish, first_bin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
+
     from ..engine.plan import Plan
 
-_BIAS = const(0x8000000)
+_TIME = const(0)  # state: the window's start modulo the window, then each signal's bins
+_RE = const(0)
+_IM = const(1)
 _SUM_BIAS = const(0x3FFFFFFF)
+_ONE = const(512)  # a twiddle's 1, which `circle` also adds to each
 
 
 @micropython.viper
-def _slide(left: int, value: int, now_, setup_, state_, history_, rows, more):
-    """Weights are Q9, and terms lose `shift` bits so that sums stay below 2**30.
+def _term(sample: int, weight: int, shift: int) -> int:
+    return (sample - 32768) * weight + (1 << shift >> 1) >> shift
 
-    State: the window's start modulo the window, then re and im of each signal's bins. `leaks`
-    is each bin's response to a constant 1, which the table's rounding makes not quite 0.
+
+@micropython.viper
+def _accumulate(
+    state: ptr32,
+    history: ptr16,
+    twiddles: ptr16,
+    at: int,
+    end: int,
+    hop: int,
+    window: int,
+    k: int,
+    phase: int,
+    shift: int,
+):
+    """Add to bin k the `hop` samples before `end`, and take away those a window earlier.
+
+    With a `hop` of 0, sum the window afresh. `phase` is the first sample's twiddle.
     """
-    now = ptr32(now_)
-    setup = ptr32(setup_)
-    state = ptr32(state_)
-    history = ptr16(history_)
-    moments = ptr32(more[0])
-    values = ptr32(more[1])
-    table = ptr16(more[3])
-    leaks = ptr32(more[4])
-    window = now[6]
-    bins = setup[1] + 2 * setup[2]
-    shift = leaks[2 * bins]
-    half = 1 << shift >> 1
-    lap = 2 * window
-    row = 0
-    while row < now[2]:
-        time = state[0]
-        state[0] = (time + now[7]) % window
-        turn = table[2 * time] << 19 | table[2 * time + 1] << 4
-        at = 1
-        signal = 0
-        while signal < now[4]:
-            start = now[5] * signal + now[3] + row * now[7]
-            mean = (moments[3 * (row * now[4] + signal) + 1] + 8192 >> 14) - 32768
-            sliding = now[8] and row | now[12]
-            length = now[8] if sliding else window
-            behind = (time - length) % window  # the place of the first sample in, and out
-            step = 2 * (setup[0] - setup[2])
-            phase = step * behind % lap
-            part = 0
-            while part < 2 * bins:
-                re = im = 0
-                if step and step - lap:
-                    place = phase
-                    stop = start + window
-                    left = length
-                    while left:
-                        cos = table[place] - 512
-                        sin = 512 - table[place + 1]
-                        value = history[stop - left] - 32768
-                        re += value * cos + half >> shift
-                        im += value * sin + half >> shift
-                        if sliding:
-                            value = history[start - left] - 32768
-                            re -= value * cos + half >> shift
-                            im -= value * sin + half >> shift
-                        place += step
-                        if not place - lap >> 16:
-                            place -= lap
-                        left -= 1
-                    if sliding:
-                        re += state[at] - _SUM_BIAS
-                        im += state[at + 1] - _SUM_BIAS
-                    state[at] = re + _SUM_BIAS
-                    state[at + 1] = im + _SUM_BIAS
-                    re -= mean * (leaks[part] - _BIAS) >> shift
-                    im -= mean * (leaks[part + 1] - _BIAS) >> shift
-                value = re // window
-                values[part] = (value << shift) + (re - value * window << shift) // window + _BIAS
-                value = im // window
-                value = (value << shift) + (im - value * window << shift) // window
-                values[part + 1] = value + _BIAS
-                step += 2
-                phase += 2 * behind
-                if phase >= lap:
-                    phase -= lap
-                at += 2
-                part += 2
-            finish(setup_, more[1], turn, rows, row * now[9] + signal * now[10], more[2], window)
-            signal += 1
-        row += 1
+    re = im = 0
+    if hop:
+        re, im = state[at + _RE] - _SUM_BIAS, state[at + _IM] - _SUM_BIAS
+    for index in range(end - (hop if hop else window), end):
+        cos, sin = twiddles[2 * phase] - _ONE, _ONE - twiddles[2 * phase + 1]
+        re += int(_term(history[index], cos, shift))
+        im += int(_term(history[index], sin, shift))
+        if hop:
+            re -= int(_term(history[index - window], cos, shift))
+            im -= int(_term(history[index - window], sin, shift))
+        phase += k - window if phase + k >= window else k
+    state[at + _RE], state[at + _IM] = re + _SUM_BIAS, im + _SUM_BIAS
 
 
-def build(plan: "Plan", setup: "list[int]", bins: int, scratch: "tuple[array[int], ...]") -> None:
-    window = plan.window
-    table = circle(window, 9)
-    leaks, by_divisor = i32_zeros(2 * bins + 1), {}
-    for index in range(bins):
-        # A bin visits every `divisor`th entry, `divisor` times. Its sines cancel in pairs.
-        divisor, other = window, setup[0] - setup[2] + index
+@micropython.viper
+def _bins(
+    state: ptr32,
+    params: ptr32,
+    history: ptr16,
+    twiddles: ptr16,
+    leaks: ptr32,
+    values: ptr32,
+    signal: int,
+    end: int,
+    hop: int,
+    window: int,
+    mean: int,
+):
+    """One window's DFT values, less the mean's leak through the twiddles' rounding."""
+    first, count = int(first_bin(params)), int(bin_count(params))
+    shift = int(excess_bits(window - 1, 6))
+    time = (state[_TIME] - hop) % window  # of the first sample in, and out
+    phase = first * time % window
+    for index in range(count):
+        k, at = first + index, 1 + 2 * (signal * count + index)
+        re = im = 0
+        if 0 < k < window:
+            _accumulate(state, history, twiddles, at, end, hop, window, k, phase, shift)
+            re = state[at + _RE] - _SUM_BIAS - (mean * int(int30(leaks[index])) >> shift)
+            im = state[at + _IM] - _SUM_BIAS
+        values[2 * index + _RE] = int(quotient(re, shift, window)) + int(BIAS)
+        values[2 * index + _IM] = int(quotient(im, shift, window)) + int(BIAS)
+        phase += time - window if phase + time >= window else time
+
+
+@micropython.viper
+def _slide(
+    ctx: ptr32,
+    params: ptr32,
+    state: ptr32,
+    history: ptr16,
+    means: ptr32,
+    twiddles: ptr16,
+    leaks: ptr32,
+    values: ptr32,
+    amplitudes: ptr32,
+    table: ptr32,
+):
+    window = int(window_length(ctx))
+    for row in range(int(row_count(ctx))):
+        time, hop = state[_TIME], int(slides(ctx, row))
+        twiddle = twiddles[2 * time] << 19 | twiddles[2 * time + 1] << 4
+        for signal in range(int(signal_count(ctx))):
+            end = int(window_start(ctx, row, signal)) + window
+            mean = (means[int(window_index(ctx, row, signal))] + 8192 >> 14) - 32768
+            _bins(state, params, history, twiddles, leaks, values, signal, end, hop, window, mean)
+            finish(params, values, amplitudes, table, cell(ctx, row, signal), twiddle, window)
+        state[_TIME] = (time + int(hop_length(ctx))) % window
+
+
+def _leaks(twiddles: "array[int]", window: int, bins: range) -> "list[int]":
+    """Each bin's response to a constant 1. Its sines cancel in pairs, but its cosines not quite."""
+    leaks, by_divisor = [], {}
+    for other in bins:
+        divisor = window  # a bin visits every `divisor`th twiddle, `divisor` times
         while other:
             divisor, other = other, divisor % other
         if divisor not in by_divisor:
-            cosines = sum(table[at] - 512 for at in range(0, 2 * window, 2 * divisor))
+            cosines = sum(twiddles[at] - _ONE for at in range(0, 2 * window, 2 * divisor))
             by_divisor[divisor] = divisor * cosines
-        leaks[2 * index], leaks[2 * index + 1] = by_divisor[divisor] + _BIAS, _BIAS
-    leaks[-1] = max(len(bin(window - 1)) - 8, 0)
-    state = plan.state(plan.window_state, 1 + 2 * bins * len(plan.signals))
-    plan.step(_slide, array("i", setup), state, plan.history, plan.rows, scratch + (table, leaks))
+        leaks.append(by_divisor[divisor])
+    return leaks
+
+
+def build(plan: "Plan", params: "list[int]", bins: range, amplitudes: "array[int]") -> None:
+    twiddles, (_, means) = circle(plan.window, 9), plan.need(averages)
+    state = plan.state(plan.window_state, 1 + 2 * len(bins) * len(plan.signals))
+    scratch = _leaks(twiddles, plan.window, bins), i32_zeros(2 * len(bins)), amplitudes, plan.table
+    plan.step(_slide, params, state, plan.history, means, twiddles, *scratch)

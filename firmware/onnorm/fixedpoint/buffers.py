@@ -3,7 +3,7 @@
 import sys
 from array import array
 
-from .._viper import micropython, ptr32
+from .._viper import micropython, ptr8, ptr32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,27 +25,48 @@ def u16_zeros(count: int) -> "array[int]":
 @micropython.viper
 def clear(buffer: ptr32, count: int):
     """Zero the first `count` words."""
-    while count:
-        buffer[count - 1] = 0
-        count -= 1
+    for index in range(count):
+        buffer[index] = 0
 
 
+@micropython.viper
+def store(buffer: ptr32, slot: int, value: int):
+    """buffer[slot] = value, for a constant slot. MicroPython 1.25 miscompiles that on Xtensa.
+
+    The sum keeps 1.26 and 1.27 from corrupting the index's register on Arm and RISC-V.
+    """
+    buffer[slot + 0] = value
+
+
+@micropython.viper
+def address(buffer: ptr8) -> ptr8:
+    """What a kernel takes fastest in place of `buffer`: in native code an int, else itself."""
+    return buffer
+
+
+@micropython.native
 def checked(frames: "Any") -> "Any":
     """`frames` as kernels can read it, if it holds int16 or nothing. Allocates nothing."""
     if not len(frames):
         return frames
     kind = type(frames)
-    if kind is not array and kind is not memoryview:
-        if hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
-            return checked(memoryview(frames))
-    elif _MICROPYTHON:
+    if _MICROPYTHON and (kind is array or kind is memoryview):
         # Arrays have no typecode here, but stores truncate: only int16 reads this back so.
         kept = frames[0]
         frames[0] = 0x18000
         probe, frames[0] = frames[0], kept
         if probe == -32768:
             return frames
-    elif getattr(frames, "typecode" if kind is array else "format", "h") == "h":
+    return _checked_by_format(frames, kind)
+
+
+def _checked_by_format(frames: "Any", kind: type) -> "Any":
+    if kind is not array and kind is not memoryview:
+        if hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
+            return checked(memoryview(frames))
+    elif (
+        not _MICROPYTHON and getattr(frames, "typecode" if kind is array else "format", "h") == "h"
+    ):
         if getattr(frames, "ndim", 1) == 1:
             return frames
     raise TypeError('frames must be interleaved in an array("h"), or a flat NumPy array of int16')

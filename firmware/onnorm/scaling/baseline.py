@@ -1,11 +1,13 @@
 """The constants of a frozen or learning pipeline, with their drift monitor."""
 
 from .. import config_error
-from ..fixedpoint.buffers import clear, i32_zeros
+from ..engine.context import ALARM_CHANGES, LEFT_TO_LEARN
+from ..fixedpoint.buffers import clear
 from ..fixedpoint.rational import five_digits, nearest, spelled
 from .gains import schedule, updates_a_second
-from .monitor import FARTHEST, LIMITS, TRAINING, monitor, note_sizes
-from .table import WORDS, packed, unpacked
+from .limits import FARTHEST, LIMITS
+from .monitor import TRAINING, monitor
+from .running import WORDS, constants_of, packed, set_constants, unpacked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,15 +64,15 @@ class Baseline:
         self.constants = plan.state(kept, WORDS * len(names))
         self._limits = plan.state(kept, LIMITS * len(names))
         self._training = plan.state(kept, 2)
-        self._schedule = plan.state(kept, 3)
+        self.weight = plan.state(kept, 3)
         self._averages = plan.state(plan.stream_state, 4 * len(names) + 1)
         self.alarms = plan.state(plan.stream_state, 2 * len(names))
 
         # Overlapping windows move together, so a row's averages span 32 windows at least, and
         # have wider limits than those of thousands of samples.
-        self._hop, self._memory, self._least = 1, 12, (512, 2)
+        self._memory, self._least = 12, (512, 2)
         if config["scale"] == "features":
-            self._hop, self._memory, self._least = plan.hop, 5, (1024, 3)
+            self._memory, self._least = 5, (1024, 3)
             while 3 * plan.hop << self._memory < 2 * max(4096, 32 * plan.window):
                 self._memory += 1
 
@@ -82,10 +84,7 @@ class Baseline:
                 period = rate[1] / rate[0]
                 allowed = "%g to %g seconds at this rate" % (2 * period, _MOST_UPDATES * period)
                 raise config_error("learn_s", config["learn_s"], allowed)
-            self.gains = schedule(plan, self._schedule, self._updates, 0)
-        else:
-            self.gains = i32_zeros(2)
-            self.gains[0] = 1
+        self.gains = schedule(plan, self._updates, 0)
         if self._updates and "constants" not in config:
             self.relearn()
         else:
@@ -97,15 +96,13 @@ class Baseline:
         if not isinstance(constants, dict) or sorted(constants) != sorted(self.names):
             given = sorted(constants) if isinstance(constants, dict) else constants
             raise config_error("constants", given, "those that `onnorm fit` writes for this config")
-        self._schedule[0] = self._updates
+        self.weight[0] = self._updates
         for index, name in enumerate(self.names):
-            entry, point, at = constants[name], self._points[index], WORDS * index
-            mean = _fixed(name, entry, "mean", point, -1 << 59, 1 << 60) + (1 << 59)
+            entry, point = constants[name], self._points[index]
+            mean = _fixed(name, entry, "mean", point, -1 << 59, 1 << 60)
             spread = _fixed(name, entry, "scale", point, 0, 1 << 60)
             scale = max(_stored_scale(spread), floors[index])
-            self.constants[at], self.constants[at + 1] = mean >> 30, mean & 0x3FFFFFFF
-            self.constants[at + 4] = scale
-            self.constants[at + 5] = (1 << 29) // (scale & 16383 | 16384)
+            set_constants(self.constants, index, mean, scale)
             level = (spread * spread << 10) // unpacked(scale) ** 2
             shift, ratio = self._least
             limits = [level, shift, level // ratio if level >= 32 else 0, max(level, 512) * ratio]
@@ -121,16 +118,11 @@ class Baseline:
             for offset, limit in enumerate(limits):
                 self._limits[LIMITS * index + offset] = limit
 
-    def note(self, deviations: "array[int]", layout: "list[int]") -> None:
-        """Add the step that keeps the deviations for `watch`, since scores end at +-16."""
-        self._sizes = i32_zeros(len(deviations))
-        self._plan.step(note_sizes, layout, None, deviations, self._sizes)
-
-    def watch(self, scores: "array[int]", layout: "list[int]") -> None:
-        """Add the monitor's step. `layout` is as for the table scaler."""
-        setup = layout + [self._hop, self._memory] + list(self._least) + [max(self._memory - 6, 0)]
-        more = self._limits, self.alarms, self._training, self._sizes
-        self._plan.step(monitor, setup, self._averages, scores, self._plan.status, more)
+    def watch(self, scores: "array[int]", deviations: "array[int]", layout: "list[int]") -> None:
+        """Add the monitor's step. `layout` is the first of its params."""
+        params = layout + [self._memory, max(self._memory - 6, 0)] + list(self._least)
+        state = self._averages, self._limits, self._training, self.alarms
+        self._plan.step(monitor, params, *state + (scores, deviations, self._plan.status))
 
     def _train(self, updates: int) -> None:
         clear(self._limits, len(self._limits))
@@ -141,16 +133,17 @@ class Baseline:
     def relearn(self) -> int:
         """Start learning. Returns how many updates it will take."""
         clear(self.constants, len(self.constants))
-        clear(self._schedule, 3)
+        clear(self.weight, 3)
         self._train(self._updates)
         status = self._plan.status
-        status[0], status[1] = status[0] + 1 & 0x3FFFFFFF, self._updates
+        status[ALARM_CHANGES] = status[ALARM_CHANGES] + 1 & 0x3FFFFFFF
+        status[LEFT_TO_LEARN] = self._updates
         return self._updates
 
     def restart(self) -> int:
         """After a reset, unfinished learning starts again. Returns the updates left to learn."""
-        left = self.relearn() if self._plan.status[1] else 0
-        self._plan.status[0] = 0
+        left = self.relearn() if self._plan.status[LEFT_TO_LEARN] else 0
+        self._plan.status[ALARM_CHANGES] = 0
         return left
 
     def calibrate(self) -> None:
@@ -158,20 +151,19 @@ class Baseline:
 
     def export(self) -> "Config | None":
         """The config's `constants`. They are text, so that every runtime reads the same bits."""
-        if self._plan.status[1]:
+        if self._plan.status[LEFT_TO_LEARN]:
             return None
         entries = {}
         for index, name in enumerate(self.names):
-            point, at = self._points[index], WORDS * index
-            mean = (self.constants[at] << 30) + self.constants[at + 1] - (1 << 59)
+            point, (mean, scale) = self._points[index], constants_of(self.constants, index)
             limits = self._limits[LIMITS * index : LIMITS * index + 4]
             alarm = {key: _text(limit, 10) for key, limit in zip(_ALARM_KEYS, limits)}
             most = self._limits[LIMITS * index + FARTHEST] >> 16 << 10
-            if most > self.constants[at + 4] + (4 << 14) - 1024:  # else a score of 16 lies farther
+            if most > scale + (4 << 14) - 1024:  # else a score of 16 lies farther
                 alarm["max_deviation"] = _text(unpacked(most), point, _stored_scale)
             entries[name] = {
                 "mean": _text(mean, point),
-                "scale": _text(unpacked(self.constants[at + 4]), point, _stored_scale),
+                "scale": _text(unpacked(scale), point, _stored_scale),
                 "alarm": "off" if most == _NEVER << 10 else alarm,
             }
         return entries

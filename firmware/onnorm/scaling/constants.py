@@ -1,7 +1,7 @@
 """What a host needs to fit a config's constants."""
 
 from ..config.settings import resolve
-from ..engine.plan import Plan
+from ..engine.builder import laid_out
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ def entry(mean: float, scale: float) -> "Config":
 def watched(config: "Config | str") -> "list[str]":
     """The names of what `config` scales: its signals, or its columns."""
     config = resolve(config)
-    plan = Plan(config, 1, config["rate_hz"])
+    plan, _ = laid_out(config, 1, config["rate_hz"])
     if config["scale"] == "features":
         return [name for _, _, name in plan.columns()]
     return plan.signals

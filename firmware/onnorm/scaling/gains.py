@@ -1,13 +1,15 @@
 """The gain k = 1/W of each update, where W <- (1 - alpha) * W + 1.
 
-A gain is one word, `m | shift << 16`, for k = m / 2**shift with 2**14 <= m <= 2**15. The word 0
-stops the updates. A schedule is: how many words follow, then one for each update while k still
-falls, and last the steady one, which serves all the rest.
+A gain is one word, for k = mantissa / 2**shift with 2**14 <= mantissa <= 2**15. The word 0 stops
+the updates. A schedule lists one for each of a call's updates while k still falls, and last the
+steady one, which serves all the rest.
 """
 
 from .. import config_error
-from .._viper import micropython, ptr32
-from ..fixedpoint.buffers import i32_zeros
+from .._viper import const, micropython, ptr32
+from ..engine.context import update_count
+from ..fixedpoint.arithmetic import least
+from ..fixedpoint.buffers import i32_zeros, store
 from ..fixedpoint.rational import five_digits, mantissa
 
 TYPE_CHECKING = False
@@ -16,44 +18,65 @@ if TYPE_CHECKING:
 
     from ..engine.plan import Plan
 
+FIRST_GAIN = const(0xF8000)  # k = 1
+# The words of a schedule
+_LENGTH = const(0)
+_PER_ROW = const(1)  # 1 if it has a gain for each row, 0 if for each frame
+_FALLING = const(2)  # how many of the stream's updates have a falling gain
+_STEADY = const(3)
+_LIST = const(4)
+# State
+_DONE = const(0)
+_WEIGHT = const(1)  # W is _WEIGHT * 2**(_EXPONENT - 29), with _WEIGHT in [2**29, 2**30)
+_EXPONENT = const(2)
+
 
 @micropython.viper
-def _schedule(weight: int, done: int, now: ptr32, setup: ptr32, state: ptr32, _, gains: ptr32, __):
-    """Write the schedule for this call. State: updates done, W's mantissa, W's exponent.
+def gain_mantissa(gain: int) -> int:
+    return gain & 65535
 
-    W is kept in [2**29, 2**30), and k is right to 1 part in 10**4.
-    """
-    done = state[0]
-    at = 1
-    if done < setup[1]:
-        alpha = setup[2]
-        weight = state[1]
-        exponent = state[2]
-        left = now[setup[0]]
-        while left and done < setup[1]:
-            if alpha:
-                weight -= ((weight >> 15) * (alpha & 65535) >> (alpha >> 16) - 16) + 1 >> 1
-            weight += 0x20000000 >> exponent
-            if weight >> 30:
-                weight >>= 1
-                exponent += 1
-            gains[at] = 0x3FFFFFFF // (weight >> 14) + 1 | exponent + 15 << 16
-            at += 1
-            done += 1
-            left -= 1
-        state[0] = done
-        left = 1
-        state[left] = weight
-        state[left + 1] = exponent
-    else:
-        now[at + 17] = 2
-    gains[at] = setup[2]
-    gains[0] = at
+
+@micropython.viper
+def gain_shift(gain: int) -> int:
+    return gain >> 16
+
+
+@micropython.viper
+def gain_count(gains: ptr32) -> int:
+    """From the last of so many updates on, the gain is steady."""
+    return gains[_LENGTH]
+
+
+@micropython.viper
+def gain_of(gains: ptr32, update: int) -> int:
+    return gains[_LIST + int(least(update, gains[_LENGTH] - 1))]
+
+
+@micropython.viper
+def schedule_gains(ctx: ptr32, state: ptr32, gains: ptr32):
+    """Write the gains for this call. Each is right to 1 part in 10**4."""
+    steady, updates = gains[_STEADY], int(update_count(ctx, gains[_PER_ROW]))
+    count = int(least(updates, gains[_FALLING] - state[_DONE]))
+    weight, exponent = state[_WEIGHT], state[_EXPONENT]
+    for update in range(count):
+        if steady:
+            lost = (weight >> 15) * int(gain_mantissa(steady)) >> int(gain_shift(steady)) - 16
+            weight -= lost + 1 >> 1
+        weight += 1 << 29 >> exponent
+        if weight >> 30:
+            weight >>= 1
+            exponent += 1
+        gains[_LIST + update] = 0x3FFFFFFF // (weight >> 14) + 1 | exponent + 15 << 16
+    gains[_LIST + count], gains[_LENGTH] = steady, count + 1
+    state[_DONE] += count
+    store(state, _WEIGHT, weight)
+    store(state, _EXPONENT, exponent)
 
 
 def updates_a_second(plan: "Plan") -> "tuple[int, int]":
     """How often the scaler updates, as a fraction."""
-    return plan.rate[0], plan.rate[1] * (plan.hop if plan.config["scale"] == "features" else 1)
+    frames, seconds = plan.rate()
+    return frames, seconds * (plan.hop if plan.config["scale"] == "features" else 1)
 
 
 def _alpha(plan: "Plan") -> "tuple[int, int]":
@@ -69,17 +92,16 @@ def _alpha(plan: "Plan") -> "tuple[int, int]":
     return top, bottom
 
 
-def schedule(plan: "Plan", state: "array[int]", updates: int, steady: int) -> "array[int]":
-    """Add the step that lets k fall for `updates`, then holds it at `steady`."""
+def schedule(plan: "Plan", falling: int, steady: int) -> "array[int]":
+    """One in which k falls for so many updates, and then holds at `steady`."""
     per_row = plan.config["scale"] == "features"
-    gains = i32_zeros(2 + min(updates, plan.most_rows if per_row else plan.block))
-    plan.step(_schedule, (2 * per_row, updates, steady), state, plan.spare, gains)
-    plan.settling = _schedule
+    gains = i32_zeros(_LIST + 1 + min(falling, plan.most_rows if per_row else plan.block))
+    gains[_PER_ROW], gains[_FALLING], gains[_STEADY] = per_row, falling, steady
     return gains
 
 
-def adaptive(plan: "Plan") -> "array[int]":
-    """The schedule that falls from 1 to alpha. After 10/alpha updates it is within 0.005%."""
+def adaptive(plan: "Plan") -> "tuple[array[int], array[int]]":
+    """The state and schedule that fall from 1 to alpha: to within 0.005% after 10/alpha updates."""
     top, bottom = _alpha(plan)
     m, shift = mantissa(top, bottom)
-    return schedule(plan, plan.state(plan.stream_state, 3), 10 * bottom // top, m | shift << 16)
+    return plan.state(plan.stream_state, 3), schedule(plan, 10 * bottom // top, m | shift << 16)

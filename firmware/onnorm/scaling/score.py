@@ -1,8 +1,29 @@
-"""The adaptive z-score of 16-bit samples: the default scaler, and the hottest loop."""
+"""The adaptive z-score of 16-bit samples: the default scaler, and the hottest loop.
 
-from .. import borrow
+    d = x - mean    z = d / sqrt(variance)
+    mean += k * d   variance = (1 - k) * (variance + k * d**2)
+
+Scores are Q10 offset binary, limited to +-16, and within 0.001 + 0.002 * |z| of that recursion.
+
+The mean is Q14, and a carry holds what it has not yet moved, so that a tiny k cannot stall it.
+Deviations are in units of 2**exponent of that. `variance` is 192 times the variance in those units
+and is held in [2**28, 5 * 2**28), so sigma is 1182 to 2643 units. The factor 192 puts the floor of
+1/12 count squared exactly at the bottom of that range when the exponent is at its least, 2.
+"""
+
+from .. import unload
 from .._viper import const, micropython, ptr16, ptr32
-from .gains import adaptive
+from ..engine.context import arrival, frame_count, signal_count
+from ..fixedpoint.arithmetic import bit_length, excess_bits, greatest, least, shifted
+from .gains import (
+    FIRST_GAIN,
+    adaptive,
+    gain_count,
+    gain_mantissa,
+    gain_of,
+    gain_shift,
+    schedule_gains,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,126 +31,208 @@ if TYPE_CHECKING:
 
     from ..engine.plan import Plan
 
-_FIRST = const(0xF8000)  # the gain word for k = 1
-_BIAS = const(0x20000000)  # keeps a stored mean positive
+# A signal's state
+_MEAN = const(0)  # plus _BIAS
+_CARRY = const(1)
+_VARIANCE = const(2)
+_EXPONENT = const(3)  # less _LEAST_EXPONENT
+_WORDS = const(4)
+
+_BIAS = const(0x20000000)
+_LEAST_EXPONENT = const(2)
+_ZERO = const(32768)  # in offset binary
+_LIMIT = const(16384)  # a score of 16
+
+
+@micropython.viper
+def _mean_gain(gain: int) -> int:
+    """k, with one bit less."""
+    return int(gain_mantissa(gain)) + 1 >> 1
+
+
+@micropython.viper
+def _variance_gain(gain: int) -> int:
+    """k * (1 - k) * 192 / 256."""
+    k = int(gain_mantissa(gain))
+    return (k - (k * k >> int(gain_shift(gain)))) * 3 + 2 >> 2
+
+
+@micropython.viper
+def _dropped_bits(gain: int) -> int:
+    """Under a small k, the variance's change has so many more bits, and is then rounded."""
+    return int(greatest(int(gain_shift(gain)) - 23, 0))
+
+
+@micropython.viper
+def _track(
+    state: ptr32,
+    frames: ptr16,
+    history: ptr16,
+    inverse_roots: ptr16,
+    gains: ptr32,
+    at: int,
+    place: int,
+    width: int,
+    first: int,
+    frame: int,
+    count: int,
+) -> int:
+    """Score a signal's samples from `frame` on, up to an outlier. Returns the frame it got to.
+
+    A deviation of 14 bits, and of fewer as k grows, keeps every product below 2**30 * 1.5.
+    """
+    mean, carry = state[at + _MEAN] - _BIAS, state[at + _CARRY]
+    variance, exponent = state[at + _VARIANCE], state[at + _EXPONENT] + _LEAST_EXPONENT
+    k = k_mean = k_variance = drop = rounding = growth = decay = bits = limit = carried = mask = 0
+    new_gain = frame
+    while True:
+        rung = (variance >> 20) - 256
+        if rung >> 10:
+            if rung > 0:
+                variance >>= 2
+                exponent += 1
+            while variance < 1 << 28 and exponent > _LEAST_EXPONENT:
+                variance <<= 2
+                exponent -= 1
+            rung = (variance >> 20) - 256 if variance >> 28 else 0
+        if frame == new_gain:
+            if frame == count:
+                break
+            gain = int(gain_of(gains, frame))
+            k = int(gain_mantissa(gain))
+            k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
+            drop, carried = int(_dropped_bits(gain)), int(gain_shift(gain)) - 1
+            rounding, growth, mask = 1 << drop >> 1, carried - 7 - drop, (1 << carried) - 1
+            decay, bits = growth - 7, growth + 15 >> 1
+            limit = 1 << bits - 1
+            new_gain = frame + 1 if frame + 1 < int(gain_count(gains)) else count
+
+        deviation = ((frames[place] + _ZERO & 65535) << 14) - mean >> exponent
+        if deviation + limit >> bits:
+            break
+        history[first + frame] = (deviation * inverse_roots[rung] + 16384 >> 15) + _ZERO
+        forgotten = (variance >> 15) * k >> decay
+        variance += (deviation * k_variance >> growth) * deviation - forgotten + rounding >> drop
+        carry += deviation * k_mean
+        mean += carry >> carried << exponent
+        carry &= mask
+        place += width
+        frame += 1
+    state[at + _MEAN], state[at + _CARRY] = mean + _BIAS, carry
+    state[at + _VARIANCE], state[at + _EXPONENT] = variance, exponent - _LEAST_EXPONENT
+    return frame
+
+
+@micropython.viper
+def _limited_score(deviation: int, inverse_root: int) -> int:
+    if not -45000 < deviation < 45000:
+        return _LIMIT if deviation > 0 else -_LIMIT
+    return int(greatest(least((deviation * inverse_root >> 14) + 1 >> 1, _LIMIT), -_LIMIT))
+
+
+@micropython.viper
+def _widen(state: ptr32, at: int, deviation: int, excess: int, gain: int) -> int:
+    """Update the variance for deviation * 2**excess. Returns how far that raised the exponent."""
+    drop, shift = int(_dropped_bits(gain)), int(gain_shift(gain))
+    forgotten = (state[at + _VARIANCE] >> 15) * int(gain_mantissa(gain)) >> shift - 15 - drop
+    kept = state[at + _VARIANCE] - (forgotten + (1 << drop >> 1) >> drop)
+    added = (deviation * int(_variance_gain(gain)) >> 15) * deviation
+    power = 2 * excess + 23 - shift
+    octaves = 0
+    if added and power > 0:  # added * 2**power is to stay below 2**29
+        octaves = int(greatest(power - 29 + int(bit_length(added)), 0)) + 1 >> 1
+    state[at + _VARIANCE] = (kept >> octaves >> octaves) + int(shifted(added, power - 2 * octaves))
+    state[at + _EXPONENT] += octaves
+    return octaves
+
+
+@micropython.viper
+def _move_mean(state: ptr32, at: int, deviation: int, excess: int, gain: int):
+    """mean += k * deviation * 2**excess."""
+    carried, exponent = int(gain_shift(gain)) - 1, state[at + _EXPONENT] + _LEAST_EXPONENT
+    step, mask = deviation * int(_mean_gain(gain)), (1 << carried) - 1
+    if excess > 0:  # the whole step would not fit the word
+        state[at + _MEAN] += step >> carried - excess << exponent
+        step &= mask >> excess
+    carry = state[at + _CARRY] + int(shifted(step, excess))
+    state[at + _MEAN] += carry >> carried << exponent
+    state[at + _CARRY] = carry & mask
+
+
+@micropython.viper
+def _absorb(state: ptr32, inverse_roots: ptr16, at: int, sample: int, gain: int) -> int:
+    """Score an outlier, and update the statistics by the top 15 bits of its deviation."""
+    deviation = (sample << 14) - (state[at + _MEAN] - _BIAS) >> state[
+        at + _EXPONENT
+    ] + _LEAST_EXPONENT
+    rung = int(greatest((state[at + _VARIANCE] >> 20) - 256, 0))
+    excess = int(excess_bits(deviation ^ deviation >> 31, 14))
+    octaves = int(_widen(state, at, deviation >> excess, excess, gain))
+    _move_mean(state, at, deviation >> excess, excess - octaves, gain)
+    return int(_limited_score(deviation, inverse_roots[rung]))
 
 
 @micropython.viper
 def _score(
-    dev: int, var: int, now: ptr32, layout: ptr32, state: ptr32, frames: ptr16, history: ptr16, more
+    ctx: ptr32,
+    frames: ptr16,
+    places: ptr32,
+    state: ptr32,
+    history: ptr16,
+    inverse_roots: ptr16,
+    weight: ptr32,
+    gains: ptr32,
+    width: int,
 ):
-    """Score each sample by the statistics before it, then update them. Allocates nothing.
-
-    Output: Q10 offset binary, limited to +-16; within 0.001 + 0.002*|z| of the exact recursion.
-
-    Each signal keeps its mean in Q14, a carry, and its variance as a mantissa and an exponent e.
-    `dev` is the deviation >> e, and `var` is 192 times the variance in that unit, held in
-    [2**28, 5 * 2**28), so sigma is 1182 to 2643 units. The factor 192 puts the floor of 1/12
-    count squared exactly at the bottom of that range when e is at its least, 2. The carry holds
-    what the mean has not yet moved, so that a tiny k cannot stall it.
-
-    `dev` is limited to 14 bits, and to fewer as k grows, so that no product passes 2**30 * 1.5 and
-    `var` stays below 2**31. A greater one takes the slow path, which raises e first.
-    """
-    inverse = ptr16(more[0])
-    gains = ptr32(more[1])
-    top = gains[0]
-    middle = 65537
-    middle <<= 14
-    width = layout[0]
-    shift = rounding = limit = bits = grow = decay = drop = carry_shift = carry_mask = 0
-    k = k_mean = k_var = 0
-    signal = 0
-    while signal < now[4]:
-        at = signal << 2
-        mean = state[at] - _BIAS
-        carry = state[at + 1]
-        var = state[at + 2]
-        e = state[at + 3] + 2
-        out = now[1] + now[5] * signal
-        end = out + now[0]
-        signal += 1
-        source = layout[signal]
-        waiting = top if top - 1 or not k else 0  # a lone gain is unpacked only once
-        if gains[1] == _FIRST:
-            mean = (frames[source] + 32768 & 65535) << 14
-        scale = inverse[(var >> 20) - 256 if var >> 28 else 0]
-        while out - end:
-            if waiting:
-                waiting -= 1
-                dev = gains[top - waiting]
-                if (dev >> 16) - shift:
-                    shift = dev >> 16
-                    drop = shift - 23 if shift > 23 else 0
-                    rounding = 1 << drop >> 1
-                    grow = shift - 8 - drop
-                    decay = grow - 7
-                    bits = grow + 15 >> 1
-                    limit = 1 << bits - 1
-                    carry_shift = shift - 1
-                    carry_mask = (1 << carry_shift) - 1
-                k = dev = dev & 65535
-                k_mean = dev + 1 >> 1
-                k_var = (dev - (dev * dev >> shift)) * 3 + 2 >> 2  # k(1 - k) * 192/256
-
-            dev = ((frames[source] + 32768 & 65535) << 14) - mean >> e
-            if not dev + limit >> bits:
-                history[out] = dev * scale + middle >> 15
-                var += (dev * k_var >> grow) * dev - ((var >> 15) * k >> decay) + rounding >> drop
-                dev = dev * k_mean + carry
-            else:
-                z = 16384 if dev > 0 else -16384
-                if dev < 45000 and dev > -45000:
-                    added = (dev * scale >> 14) + 1 >> 1
-                    if added < 16384 and added > -16384:
-                        z = added
-                history[out] = z + 32768
-                excess = 0
-                while dev + 16384 >> 15:
-                    dev >>= 1
-                    excess += 1
-                var -= ((var >> 15) * k >> decay) + rounding >> drop
-                added = (dev * k_var >> 15) * dev
-                power = 2 * excess + 23 - shift  # var is to gain added * 2**power
-                while power > 0:
-                    if added >> 28:
-                        var >>= 2
-                        e += 1
-                        excess -= 1
-                        power -= 2
-                    else:
-                        added <<= 1
-                        power -= 1
-                var += added >> 0 - power
-                dev *= k_mean
-                if excess > 0:
-                    mean += dev >> carry_shift - excess << e
-                    dev = ((dev & carry_mask >> excess) << excess) + carry
-                else:
-                    dev = (dev >> 0 - excess) + carry
-            carry = dev & carry_mask
-            mean = (dev >> carry_shift << e) + mean
-
-            dev = (var >> 20) - 256
-            if dev >> 10:
-                if dev > 0:
-                    var >>= 2
-                    e += 1
-                while e > 2 and not var >> 28:
-                    var <<= 2
-                    e -= 1
-                dev = (var >> 20) - 256 if var >> 28 else 0
-            scale = inverse[dev + 0]
-            source += width
-            out += 1
-        state[at] = mean + _BIAS
-        state[at + 1] = carry
-        state[at + 2] = var
-        state[at + 3] = e - 2
+    """Score each sample by the statistics before it, then update them."""
+    schedule_gains(ctx, weight, gains)
+    count = int(frame_count(ctx))
+    for signal in range(int(signal_count(ctx))):
+        at, first = signal * _WORDS, int(arrival(ctx, signal))
+        if int(gain_of(gains, 0)) == int(FIRST_GAIN):
+            state[at + _MEAN] = ((frames[places[signal]] + _ZERO & 65535) << 14) + _BIAS
+        frame = 0
+        while True:
+            place = places[signal] + frame * width
+            frame = int(
+                _track(
+                    state,
+                    frames,
+                    history,
+                    inverse_roots,
+                    gains,
+                    at,
+                    place,
+                    width,
+                    first,
+                    frame,
+                    count,
+                )
+            )
+            if frame == count:
+                break
+            sample = frames[places[signal] + frame * width] + _ZERO & 65535
+            history[first + frame] = (
+                int(_absorb(state, inverse_roots, at, sample, gain_of(gains, frame))) + _ZERO
+            )
+            frame += 1
 
 
-def build(plan: "Plan", frames: "array[int] | None", layout: "list[int]") -> None:
-    """`layout` is the width of a frame, then each signal's place in it."""
-    inverse = borrow("scaling.inverse_roots", "table")
-    state = plan.state(plan.stream_state, 4 * len(plan.signals))
-    plan.step(_score, layout, state, frames, plan.history, (inverse, adaptive(plan)))
+def _statistics(state: "array[int]", zeros: "list[int]") -> "list[tuple[float, float]]":
+    found = []
+    for at in range(0, len(state), _WORDS):
+        unit = (1 << state[at + _EXPONENT] + _LEAST_EXPONENT) / 16384
+        sigma = (max(state[at + _VARIANCE], 1 << 28) / 192) ** 0.5 * unit
+        found.append(((state[at + _MEAN] - _BIAS) / 16384 - zeros[at // _WORDS], sigma))
+    return found
+
+
+def build(plan: "Plan") -> None:
+    from . import inverse_roots
+
+    table = inverse_roots.table()
+    unload(inverse_roots)
+    state = plan.state(plan.stream_state, _WORDS * len(plan.signals))
+    buffers = plan.frames, plan.places(), state, plan.history, table
+    plan.step(_score, *buffers + adaptive(plan) + (len(plan.names),))
+    plan.statistics = lambda: _statistics(state, plan.zeros())

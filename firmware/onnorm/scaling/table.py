@@ -1,231 +1,150 @@
 """Scores the columns of a table of words in place, under any method and policy.
 
-Features span far more than 16 bits (a variance runs from 2**-16 to 2**30), so the mean here has
-60 bits and the spread is a float. The policies differ only in their gains: `adaptive` falls to
-alpha, `learn` falls as 1/n and stops, and `frozen` never starts.
+The policies differ only in their gains: `adaptive` falls to alpha, `learn` falls as 1/n and stops,
+and `frozen` never starts.
 """
 
-from array import array
-
-from .. import load
 from .._viper import const, micropython, ptr32
+from ..engine.context import update_count
+from ..engine.stages import Stage
 from ..features import COUNTS, SPECTRAL
-from ..fixedpoint.sqrt import root
-from .gains import adaptive
+from ..fixedpoint.arithmetic import int30
+from ..fixedpoint.buffers import i32_zeros
+from .gains import adaptive, gain_of, schedule_gains
+from .running import (
+    WORDS,
+    constants_of,
+    deviation_of,
+    move_mean,
+    move_spread,
+    packed,
+    rescale,
+    score_of,
+    unpacked,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
+
     from ..engine.plan import Plan
 
-_FIRST = const(0xF8000)  # the gain word for k = 1
-_LOW = const(0x3FFFFFFF)
-_HALF = const(0x20000000)
-WORDS = 6  # of state for each column
+# The words of `params`
+_PER_ROW = const(0)  # 1 if the table's lines are rows, with `frame` and `ready` first; 0 if frames
+_WIDTH = const(1)
+_COLUMNS = const(2)
+_SQUARED = const(3)  # 1 for `std`, 0 for `mad`
+_LIFTS = const(4)  # and for each column its lift and its floor
+_FLOORS = const(5)
 
 
 @micropython.viper
 def _deviate(
-    size: int, low: int, now: ptr32, setup: ptr32, state: ptr32, gains: ptr32, table: ptr32, _
+    state: ptr32,
+    gains: ptr32,
+    table: ptr32,
+    deviations: ptr32,
+    at: int,
+    cell: int,
+    width: int,
+    count: int,
+    lift: int,
 ):
-    """Replace each value by its deviation from the mean before it, and update the mean.
-
-    +-size * 2**power, with a 15-bit size, is stored as size | negative << 15 | power << 16.
-    `setup` is which of `now` counts the rows, their width, the first column and 1 for `std`;
-    then for each column how to lift a word to 60 bits (a shift, or 0 to square it) and its floor.
-    State: the mean (high word plus 2**29, low 30 bits), and then what `_score` keeps.
-    """
-    width = setup[1]
-    column = setup[2]
-    given = 4
-    at = gain = 0
-    while column < width:
-        lift = setup[given]
-        mean = state[at] - _HALF
-        mean_low = state[at + 1]
-        waiting = gains[0]
-        cell = column
-        end = now[setup[0]] * width + column
-        while cell - end:
-            if waiting:
-                waiting -= 1
-                gain = gains[gains[0] - waiting]
-            size = (table[cell] + _HALF & _LOW) - _HALF
-            if lift:
-                size <<= lift
-                low = 0
-            else:
-                part = size & 255
-                low = (size >> 8) * part * 2 + (part * part >> 8)
-                size = (size >> 8) * (size >> 8) + (low >> 8)
-                low = (low & 255) << 22 | (part * part & 255) << 14
-            if not gain - _FIRST:
-                mean = size
-                mean_low = low
-
-            low -= mean_low
-            size += (low >> 30) - mean
-            sign = size >> 31 | 1
-            if size >> 31:
-                low = 0 - (low & _LOW)
-                size = (low >> 30) - size
-            low &= _LOW
-            power = 30
-            while not size >> 15 and power:
-                power -= 15
-                size = size << 15 | low >> power & 32767
-            if size >> 22:
-                size >>= 8
-                power += 8
-            if size >> 18:
-                size >>= 4
-                power += 4
-            while size >> 15:
-                size >>= 1
-                power += 1
-            table[cell] = size | sign & 32768 | power << 16
-            cell += width
-
-            if gain:
-                size *= gain & 65535
-                low = power - (gain >> 16)
-                if not low >> 31:
-                    mean += sign * (size >> 30 - low)
-                    mean_low += sign * ((size & _LOW >> low) << low)
-                elif not low + 31 >> 31:
-                    mean_low += sign * ((size >> -1 - low) + 1 >> 1)
-                mean += mean_low >> 30
-                mean_low &= _LOW
-        state[at] = mean + _HALF
-        state[at + 1] = mean_low
-        at += 6
-        given += 2
-        column += 1
+    """Each value's deviation from the mean before it."""
+    for update in range(count):
+        gain = int(gain_of(gains, update))
+        deviation = int(deviation_of(state, at, int30(table[cell]), lift, gain))
+        deviations[cell] = deviation
+        if gain:
+            move_mean(state, at, deviation, gain)
+        cell += width
 
 
 @micropython.viper
-def _score(
-    size: int, part: int, now: ptr32, setup: ptr32, state: ptr32, gains: ptr32, table: ptr32, _
+def _divide(
+    state: ptr32,
+    gains: ptr32,
+    table: ptr32,
+    deviations: ptr32,
+    at: int,
+    cell: int,
+    width: int,
+    count: int,
+    floor: int,
+    squared: int,
 ):
-    """Replace each deviation by its score in Q10, limited to +-16 and right to 0.001 + 0.05%.
-
-    State after the mean: the variance or MAD (mantissa, exponent plus 64), the scale and its
-    inverse. A scale is (exponent << 14) + a mantissa in [2**14, 2**15), so that it compares as an
-    int. Every product is of two 15-bit mantissas.
-    """
-    width = setup[1]
-    column = setup[2]
-    given = 5
-    at = 2
-    gain = 0
-    while column < width:
-        spread = state[at]
-        exponent = state[at + 1]
-        scale = state[at + 2]
-        inverse = state[at + 3]
-        waiting = gains[0]
-        cell = column
-        end = now[setup[0]] * width + column
-        while cell - end:
-            if waiting:
-                waiting -= 1
-                gain = gains[gains[0] - waiting]
-            part = table[cell]
-            size = part & 32767
-            power = part >> 16
-            sign = 1 - (part >> 14 & 2)
-            part = (scale >> 14) + 17 - power  # size * inverse >> part is twice the score
-            z = 0
-            if size and inverse and part - 31 >> 31:
-                z = 16384
-                if not part >> 31 and not size * inverse >> part >> 15:
-                    z = (size * inverse >> part) + 1 >> 1
-            table[cell] = sign * z
-            cell += width
-            if not gain:
-                continue
-
-            # spread <- (1 - k) * spread + k * (1 - k) * |deviation| ** (2 or 1)
-            k = gain & 65535
-            shift = gain >> 16
-            part = size * (k - (k * k >> shift))
-            power += 64 - shift
-            if setup[3]:
-                part = (part + 16384 >> 15) * size
-                power = 2 * power + shift - 49
-            size = spread - ((spread >> 15) * k + (1 << shift - 15 >> 1) >> shift - 15)
-            if part:
-                if exponent - power >> 31:
-                    size, part = part, size
-                    power, exponent = exponent, power
-                power = exponent - power
-                if power - 31 >> 31:
-                    size += (part >> power - 1) + 1 >> 1 if power else part
-            if size >> 30:
-                size >>= 1
-                exponent += 1
-            while not size >> 29 and exponent:
-                size <<= 1
-                exponent -= 1
-            spread = size
-
-            if setup[3]:
-                part = (exponent + 1 >> 1) - 32 << 14
-                part += int(root(size >> (exponent & 1), 0))
-            else:
-                part = (exponent - 49 << 14) + (size >> 15)
-            scale = setup[given] if part - setup[given] >> 31 else part
-            inverse = _HALF // (scale & 16383 | 16384)
-        state[at] = spread
-        state[at + 1] = exponent
-        state[at + 2] = scale
-        state[at + 3] = inverse
-        at += 6
-        given += 2
-        column += 1
+    """Each deviation over the scale before it."""
+    for update in range(count):
+        table[cell] = int(score_of(state, at, deviations[cell]))
+        gain = int(gain_of(gains, update))
+        if gain:
+            move_spread(state, at, deviations[cell], gain, squared)
+            rescale(state, at, floor, squared)
+        cell += width
 
 
-def packed(scale: int) -> int:
-    """A scale of 2**14 units or more, in the kernel's float format."""
-    exponent = len(bin(scale)) - 17
-    return (exponent << 14) + ((scale << 1 >> exponent) + 1 >> 1)
-
-
-def unpacked(scale: int) -> int:
-    return (scale & 16383 | 16384) << (scale >> 14) - 1
+@micropython.viper
+def _standardize(
+    ctx: ptr32,
+    params: ptr32,
+    state: ptr32,
+    weight: ptr32,
+    gains: ptr32,
+    table: ptr32,
+    deviations: ptr32,
+):
+    schedule_gains(ctx, weight, gains)
+    count, width = int(update_count(ctx, params[_PER_ROW])), params[_WIDTH]
+    for column in range(params[_COLUMNS]):
+        at, cell = column * int(WORDS), 2 * params[_PER_ROW] + column
+        lift, floor = params[_LIFTS + 2 * column], params[_FLOORS + 2 * column]
+        _deviate(state, gains, table, deviations, at, cell, width, count, lift)
+        _divide(state, gains, table, deviations, at, cell, width, count, floor, params[_SQUARED])
 
 
 def build(
-    plan: "Plan", table: "array[int]", names: "list[str]", kinds: "list[tuple[int, int, int]]"
+    plan: "Plan",
+    table: "array[int]",
+    width: int,
+    names: "list[str]",
+    kinds: "list[tuple[int, int, int]]",
 ) -> None:
-    """Score `table`, whose last columns are `names`, each of (fraction bits, power, floor)."""
-    per_row = plan.config["scale"] == "features"
-    std = plan.config["method"] == "std"
-    layout = [2 * per_row, len(names) + 2 * per_row, 2 * per_row]
-    setup, points = layout + [std], []
+    """Score the columns `names` of `table`, each of a kind (fraction bits, power, floor)."""
+    squared = plan.config["method"] == "std"
+    layout = [int(plan.config["scale"] == "features"), width, len(names)]
+    params, points = layout + [int(squared)], []
     for bits, power, floor in kinds:
         lift = 0 if power == 2 else 4 if bits else 12
         points.append(30 + bits + lift if lift else 30)  # fraction bits of the 60
         millionths = 250000 if floor == SPECTRAL else 20000
         if floor == COUNTS:
-            millionths = 288675 if std else 250000
-        setup += [lift, packed((millionths << points[-1]) // 1000000)]
+            millionths = 288675 if squared else 250000
+        params += [lift, packed((millionths << points[-1]) // 1000000)]
 
     if plan.config["policy"] == "adaptive":
-        state, gains = plan.state(plan.stream_state, WORDS * len(names)), adaptive(plan)
+        state = plan.state(plan.stream_state, WORDS * len(names))
+        weight, gains = adaptive(plan)
     else:
-        plan.baseline = load("scaling.baseline", "Baseline")(plan, names, points, setup[5::2])
-        state, gains = plan.baseline.constants, plan.baseline.gains
-    shared = array("i", setup)
-    plan.step(_deviate, shared, state, gains, table)
+        from .baseline import Baseline
+
+        plan.baseline = Baseline(plan, names, points, params[_FLOORS::2])
+        state, weight, gains = plan.baseline.constants, plan.baseline.weight, plan.baseline.gains
+    deviations = i32_zeros(len(table))
+    plan.step(_standardize, params, state, weight, gains, table, deviations)
     if plan.baseline:
-        plan.baseline.note(table, layout)
-    plan.step(_score, shared, state, gains, table)
-    if plan.baseline:
-        plan.baseline.watch(table, layout)
+        plan.baseline.watch(table, deviations, layout)
+
+    def statistics() -> "list[tuple[float, float]]":
+        pairs = [(constants_of(state, index), 2.0**-point) for index, point in enumerate(points)]
+        return [(mean * unit, unpacked(scale) * unit) for (mean, scale), unit in pairs]
+
+    plan.statistics = statistics
 
 
-def scale_rows(plan: "Plan") -> None:
+class RowScaler(Stage):
     """`scale: features`."""
-    names = [name for _, _, name in plan.columns()]
-    kinds = [(feature.bits, feature.power, feature.floor) for _, feature, _ in plan.columns()]
-    build(plan, plan.rows, names, kinds)
+
+    def build(self, plan: "Plan") -> None:
+        names = [name for _, _, name in plan.columns()]
+        kinds = [(feature.bits, feature.power, feature.floor) for _, feature, _ in plan.columns()]
+        build(plan, plan.rows, plan.width, names, kinds)

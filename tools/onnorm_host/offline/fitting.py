@@ -36,12 +36,11 @@ def fit(
         raise UserError('scale "none" has no constants to fit; set it to "samples" or "features"')
     frozen = {key: value for key, value in settings.items() if key != "constants"}
     frozen["policy"] = "frozen"
-    work = passes(settings) * sum(recording.length for recording in recordings)
 
     def values() -> Iterator[np.ndarray]:
         unscaled = configs.load(constants.unscaled(frozen)).settings
         for recording in recordings:
-            for step in steps(recording, lambda _, rate: Runner(unscaled, rate, work)):
+            for step in steps(recording, lambda _, rate: Runner(unscaled, rate)):
                 if step.restarted:
                     decoder = Decoder(step.pipeline, physical=False)
                 if len(step.words):
@@ -68,9 +67,7 @@ def fit(
         scale = sum(sums, np.zeros(1)) / count
     names = constants.watched(frozen)
     entries = map(constants.entry, mean.tolist(), scale.tolist())
-    fitted = _calibrated(
-        frozen | {"constants": dict(zip(names, entries, strict=True))}, recordings, work
-    )
+    fitted = _calibrated(frozen | {"constants": dict(zip(names, entries, strict=True))}, recordings)
     needed = _needed(settings, squares, jumps)
     short = [name for name, least in zip(names, needed, strict=True) if count < least]
     for name in short:
@@ -98,12 +95,10 @@ def _needed(settings: configs.Settings, squares: np.ndarray, jumps: np.ndarray) 
     return np.fmax(correlated, _INDEPENDENT * overlap)
 
 
-def _calibrated(
-    frozen: configs.Settings, recordings: Sequence[Frames], work: int
-) -> configs.Settings:
+def _calibrated(frozen: configs.Settings, recordings: Sequence[Frames]) -> configs.Settings:
     """The same constants, with alarm limits that the recordings themselves stay inside."""
     rates = [recording.rate_hz for recording in recordings if recording.rate_hz]
-    runner = Runner(frozen, statistics.median_low(rates) if rates else None, work)
+    runner = Runner(frozen, statistics.median_low(rates) if rates else None)
     runner.pipeline.calibrate()
 
     def afresh(*_: object) -> Runner:

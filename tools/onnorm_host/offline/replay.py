@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -45,7 +44,7 @@ Start = Callable[[configs.Settings, float | None], Runner]
 
 def steps(recording: Frames, start: Start | None = None) -> Iterator[Step]:
     """Run a recording through a fresh pipeline, which `start` makes from settings and a rate."""
-    start = start or partial(Runner, work=recording.length)
+    start = start or Runner
     runner = start(recording.settings, recording.rate_hz)
     frame, label, restarted = 0, "", True
     standing: Alarms = []  # since before the recording

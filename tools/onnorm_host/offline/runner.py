@@ -5,30 +5,23 @@ from array import array
 import numpy as np
 
 from .. import config as configs
-from ..fast import pipeline_class
+from .pipeline import Pipeline
 
 _WORDS = 1 << 20  # the most that one call to feed may make, unless a single row has more
 _BLOCK = 1 << 15
 
 
 class Runner:
-    """`work` is about how many frames are to come, which says whether numba is worth starting."""
-
     def __init__(
         self,
         settings: configs.Settings,
         rate_hz: float | None = None,
-        work: int | None = None,
         block: int = _BLOCK,
     ) -> None:
         channels, hop = len(settings["channels"]), settings["hop"]
         width = configs.build(settings, block=1, true_rate_hz=rate_hz).width
         block = min(block, _BLOCK, max(_WORDS // width, 1) * hop)
-        if work is not None:  # in frames of the default config: wide, dense rows cost far more
-            work *= max(1, (channels * settings["window"] + 8 * width) // (16 * hop))
-        self.pipeline = configs.build(
-            settings, pipeline_class(work), block=block, true_rate_hz=rate_hz
-        )
+        self.pipeline = configs.build(settings, Pipeline, block=block, true_rate_hz=rate_hz)
         self._buffer = array("h", bytes(2 * block * channels))
         self._frames = np.frombuffer(self._buffer, np.int16).reshape(block, channels)
 

@@ -17,8 +17,6 @@ from .runner import Runner
 
 THREADED = 100_000  # frames, from which threads repay their start
 
-_frames_seen = 0  # by all calls, since a search over many small folds also repays numba's start
-
 
 @dataclass
 class Run:
@@ -37,9 +35,7 @@ class Run:
 
 def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
     """The ready rows as [columns, rows], and for each piece the positions of their last frames."""
-    global _frames_seen
     settings, frames = runs[0].settings, sum(run.length for run in runs)
-    _frames_seen += frames
     window, hop = settings["window"], settings["hop"]
     most = sum(len(range(window - 1, len(piece), hop)) for run in runs for piece in run.pieces)
     width = len(configs.build(settings, block=1).columns) - 2
@@ -57,7 +53,6 @@ def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
     if threads == 1:
         ends = fill(groups[0])
     else:
-        Runner(settings, work=_frames_seen, block=1)  # so that the kernels are loaded only once
         with ThreadPoolExecutor(threads) as pool:
             ends, *_ = pool.map(fill, groups)
     return values[:, : sum(map(len, ends))], ends
@@ -77,7 +72,7 @@ def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[r
         settings["constants"] = {n: settings["constants"][n] for n in constants.watched(settings)}
     ends, made, offset = [], 0, 0
     for run in runs:
-        runner = Runner(settings, run.rate_hz, _frames_seen, block=run.length)
+        runner = Runner(settings, run.rate_hz, block=run.length)
         decoder = Decoder(runner.pipeline, physical=output == "physical")
         for piece in run.pieces:
             first = made

@@ -168,9 +168,9 @@ class Survey:
 
     def _steps(self, variant: Variant) -> Iterator[tuple[Step, int]]:
         """Each step, and the place in the picture of its pipeline's frame 0."""
-        work, origin, end = passes(self.settings) * self.recording.length, 0, 0
+        origin = end = 0
         recording = _Overheard(self.recording, lambda: self.breaks.add(end))
-        for step in steps(recording, lambda found, rate: Runner(variant(found), rate, work)):
+        for step in steps(recording, lambda found, rate: Runner(variant(found), rate)):
             origin = end if step.restarted else origin
             end = origin + step.frame + len(step.counts)
             yield step, origin

@@ -1,0 +1,115 @@
+"""Turns a config into a plan. A board drops this code once it has run."""
+
+from array import array
+
+from .. import config_error
+from .._viper import const
+from ..features import feature_named
+from ..fixedpoint.buffers import i32_zeros, u16_zeros
+from .context import CALL_WORDS
+from .plan import Plan
+from .stages import stages
+from .window import Cursor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..config.settings import Config
+    from ..derived import Formula
+
+_MOST_WORDS = const(1 << 26)
+
+
+def laid_out(config: "Config", block: int, rate_hz: float) -> "tuple[Plan, list[Formula]]":
+    """The signals and columns of a resolved config, with no buffer or step yet."""
+    plan = Plan()
+    plan.config, plan.block, plan.rate_hz = config, block, rate_hz
+    window, hop = plan.window, plan.hop = config["window"], config["hop"]
+    plan.lookback = hop if 2 * hop < window else 0
+    plan.most_rows = (block - 1) // hop + 1
+    plan.stride = plan.lookback + window - 1 + max(block, 128, window // 2)
+    plan.signals = plan.names = list(config["channels"])
+    plan.channels, plan.origins, plan.unsigned = len(plan.names), list(plan.names), []
+    formulas = []
+    if config["derived"]:
+        from ..derived import declare
+
+        formulas = [declare(text, plan) for text in config["derived"]]
+    plan.features = [feature_named(name, plan) for name in config["features"]]
+    plan.stages = [stage(plan) for stage in stages(config)]
+
+    # Each signal's columns, then those over several signals, then the stages'.
+    plan.span = 0
+    for feature in plan.features:
+        if not feature.inputs:
+            feature.column, plan.span = 2 + plan.span, plan.span + feature.width
+    computed = 2 + plan.span * len(plan.signals)
+    for feature in plan.features:
+        if feature.inputs:
+            feature.column, computed = computed, computed + feature.width
+    plan.width = picked = 2 + len(plan.kept) if plan.kept else computed
+    for stage in plan.stages:
+        stage.column, plan.width = plan.width, plan.width + len(stage.columns)
+    if picked == computed:
+        plan.kept, computed = (), plan.width
+    plan.table_width = computed
+    if plan.most_rows * computed > _MOST_WORDS:
+        raise config_error("block", block, "a smaller one for rows of %d columns" % computed)
+    return plan, formulas
+
+
+def _add_steps(plan: Plan, formulas: "list[Formula]") -> int:
+    """Returns how many of them run even if no row is due."""
+    config = plan.config
+    if formulas:
+        from ..derived import build as derive
+
+        derive(plan, formulas)
+    if config["scale"] != "samples":
+        from .history import build
+    elif config["method"] == "std" and config["policy"] == "adaptive":
+        from ..scaling.score import build
+    else:
+        from ..scaling.samples import build
+    build(plan)
+    per_frame = len(plan.steps)
+    # The order of the kinds is that of their saved state.
+    for kind in sorted({type(feature) for feature in plan.features}, key=lambda x: x.__name__):
+        kind.build(plan, [feature for feature in plan.features if type(feature) is kind])
+    for stage in plan.stages:
+        stage.build(plan)
+    return per_frame
+
+
+def _context(plan: Plan) -> "array[int]":
+    signed = 0
+    for index, name in enumerate(plan.signals):
+        signed |= (plan.config["scale"] == "samples" or name not in plan.unsigned) << index
+    words = [0] * CALL_WORDS + [len(plan.signals), signed, plan.stride, plan.window, plan.hop]
+    words += [plan.lookback, plan.table_width, plan.span, plan.width, plan.channels, plan.block]
+    return array("i", words)
+
+
+def build(
+    config: "Config", block: int, rate_hz: float, link: "Callable[[Any], Any]"
+) -> "tuple[Plan, array[int], list[list[Any]], int]":
+    """The plan, its `ctx`, its steps, and how many of those run even if no row is due.
+
+    A step is the number of its arguments, then `link` of its kernel and of nine arguments.
+    """
+    plan, formulas = laid_out(config, block, rate_hz)
+    plan.steps, plan.shared = [], {}
+    plan.window_state, plan.stream_state, plan.other_state = [], [], []
+    plan.cursor, plan.status = Cursor(config["scale"] == "samples"), i32_zeros(3)
+    plan.history = u16_zeros(plan.stride * len(plan.signals))
+    plan.rows = i32_zeros(plan.most_rows * plan.width)
+    plan.table = i32_zeros(plan.most_rows * plan.table_width) if plan.kept else plan.rows
+    per_frame = _add_steps(plan, formulas)
+    plan.shared.clear()
+    steps = []
+    for step in plan.steps:
+        linked = [x if x is None or isinstance(x, int) else link(x) for x in step]
+        steps.append([len(step) - 1] + linked + [0] * (10 - len(step)))
+    return plan, _context(plan), steps, per_frame
