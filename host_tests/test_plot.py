@@ -8,7 +8,7 @@ from onnorm import Pipeline
 from onnorm_host.cli import main
 from onnorm_host.plot.draw import draw
 from onnorm_host.plot.gather import Survey
-from onnorm_host.plot.traces import Running, Spectrogram, Trace
+from onnorm_host.plot.traces import Spectrogram, Trace
 from onnorm_host.recording.raw import RawWriter
 from onnorm_host.recording.reader import Recording
 from support import real_data
@@ -63,13 +63,16 @@ def test_a_trace_keeps_every_extreme_in_fixed_memory(seed):
 
 
 @pytest.mark.parametrize("method", ["std", "mad"])
-def test_the_running_band_is_the_one_that_the_pipeline_scores_by(method):
+@pytest.mark.parametrize("scale, feature", [("samples", "sample"), ("features", "var")])
+def test_the_running_band_is_the_one_that_the_pipeline_scores_by(record, method, scale, feature):
+    config = {"features": [feature], "alpha": 0.02, "method": method, "scale": scale}
     x = noise(900) + np.arange(900) // 300 * 200
-    running = Running(0.02, method, 1)
-    mean, scale = np.vstack([running.after(part[:, None] * 1.0) for part in np.split(x, [1, 77])]).T
-    config = SMALL | {"window": 1, "hop": 1, "features": ["sample"], "alpha": 0.02}
-    scores = [row[2] for row in Pipeline(config | {"method": method}).transform(x.tolist())]
-    np.testing.assert_allclose(((x[5:] - mean[4:-1]) / scale[4:-1]), scores[5:], 0.003, 0.005)
+    survey = Survey(record(x, **config, window=4, hop=1, warmup=5))
+    scaled = survey.raw if scale == "samples" else survey.features
+    (name,) = scaled.trace.names
+    mean, spread = (scaled.band.column(band)[2, -801:-1] for band in scaled.band.names)
+    values, scores = (rows.trace.column(name)[2, -800:] for rows in (scaled, survey.scores))
+    np.testing.assert_allclose(((values - mean) / spread).clip(-16, 16), scores, 0.003, 0.005)
 
 
 def test_the_spectrogram_reads_a_tones_amplitude_and_spans_no_gap():

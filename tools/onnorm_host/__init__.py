@@ -5,6 +5,7 @@ MicroPython runs this file too, on its way to `onnorm_host.sim`.
 
 _HOMES = {
     "FileOptions": "recording.options",
+    "Pipeline": "offline.pipeline",
     "PipelineTransformer": "training",
     "Recording": "recording.reader",
     "UserError": "errors",
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .batch import replay_files as replay_files
     from .errors import UserError as UserError
     from .link import connect as connect
+    from .offline.pipeline import Pipeline as Pipeline
     from .recording.options import FileOptions as FileOptions
     from .recording.reader import Recording as Recording
     from .training import PipelineTransformer as PipelineTransformer

@@ -17,11 +17,12 @@ from ..offline.replay import Step, steps
 from ..offline.runner import Runner
 from ..recording.events import Gap, Item
 from ..recording.reader import Recording
-from .traces import Bins, Running, Spectrogram, Trace
+from .traces import Bins, Spectrogram, Trace
 
 Variant = Callable[[Settings], Settings]
 Watcher = Callable[[Step, int, np.ndarray, np.ndarray], None]  # origin, ready frames and values
 _END = 1 << 62
+_READINGS = 1024
 
 
 @dataclass
@@ -45,16 +46,24 @@ class Rows:
 
 
 class _Overheard:
-    """A recording that reports its gaps of unknown length: no frame number shows those."""
+    """A recording that reports its gaps of unknown length: no frame number shows those.
 
-    def __init__(self, recording: Recording, hear: Callable[[], None]) -> None:
-        self.settings, self.rate_hz = recording.settings, recording.rate_hz
+    `stride` gives the most frames that are to come in the next piece.
+    """
+
+    def __init__(
+        self, recording: Recording, hear: Callable[[], None], stride: Callable[[], int]
+    ) -> None:
+        self.settings, self.rate_hz, self._stride = recording.settings, recording.rate_hz, stride
         self.length, self._recording, self._hear = recording.length, recording, hear
 
     def __iter__(self) -> Iterator[Item]:
         for item in self._recording:
             if isinstance(item, Gap) and not item.lost:
                 self._hear()
+            while isinstance(item, np.ndarray) and len(item) > (size := self._stride()):
+                yield item[:size]
+                item = item[size:]
             yield item
 
 
@@ -107,6 +116,9 @@ class Survey:
         self.spectrogram = Spectrogram(self.signals, length, self.span)
 
         scale = self.settings["scale"]
+        # The frames from one reading of the scaler's mean and scale to the next.
+        self._stride = max(length // _READINGS, self.settings["hop"] if scale == "features" else 1)
+        self._scaled = constants.watched(self.settings) if scale != "none" else []
         self.raw = self._gather(_signals, self._see_signals, scaled=scale == "samples")
         if self.end <= self.span.start:
             when = f"{recording.path} ends at {self.end / self.rate:.4g} s"
@@ -142,34 +154,35 @@ class Survey:
             rows.units[name] = units.per_count(self.settings, channel) ** power, unit
         if scaled:
             parts = [f"{name} {part}" for part in ("mean", "scale") for name in names]
-            rows.band = Trace(parts, hop, self.span)
+            rows.band = Trace(parts, self._stride, self.span)
 
-        for step, origin in self._steps(variant):
+        for step, origin in self._steps(variant, closely=self._see_scores in watchers):
             if step.restarted:
                 if step.pipeline.columns != pipeline.columns:
                     raise UserError(
                         f"{self.recording.path} changes its config midway; choose one with --config"
                     )
                 decoder = Decoder(step.pipeline, physical=False)
-                running = Running(self._alpha(step, hop), self.settings["method"], len(names))
             frames, ready, values = decoder.decode(step.words)
             frames = frames + origin
             bins.add(frames[ready == 1], values[ready == 1])
             values = values[:, picks]
             if len(waiting := frames[ready == 0]):
                 _extend(rows.waiting, waiting[0] - window + 1, waiting[-1] + 1)
-            if rows.band and values.size and self.settings["policy"] == "adaptive":
-                rows.band.add(frames, running.after(values))
             frames, values = frames[ready == 1], values[ready == 1]
             rows.trace.add(frames, values)
             for watcher in watchers:
                 watcher(step, origin, frames, values)
         return rows
 
-    def _steps(self, variant: Variant) -> Iterator[tuple[Step, int]]:
+    def _steps(self, variant: Variant, closely: bool) -> Iterator[tuple[Step, int]]:
         """Each step, and the place in the picture of its pipeline's frame 0."""
         origin = end = 0
-        recording = _Overheard(self.recording, lambda: self.breaks.add(end))
+
+        def stride() -> int:
+            return max(self.span.start - end, self._stride) if closely else _END
+
+        recording = _Overheard(self.recording, lambda: self.breaks.add(end), stride)
         for step in steps(recording, lambda found, rate: Runner(variant(found), rate)):
             origin = end if step.restarted else origin
             end = origin + step.frame + len(step.counts)
@@ -177,9 +190,6 @@ class Survey:
             if end >= self.span.stop + self.spectrogram.window:
                 self.recording.listener = None  # the next pass has nothing new to tell
                 return
-
-    def _alpha(self, step: Step, hop: int) -> float:
-        return self.settings.get("alpha") or hop / self.settings["memory_s"] / step.pipeline.rate_hz
 
     def _see_signals(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
         start, stop = int(frames[0]), int(frames[-1]) + 1
@@ -193,12 +203,15 @@ class Survey:
         self.spectrogram.add(frames, values)
 
     def _see_scores(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
-        """Scores that are ready under frozen or learned constants show when those applied."""
+        """The scaler's mean and scale after a step, while its rows are ready."""
         scaled = self.features if self.settings["scale"] == "features" else self.raw
-        if scaled.band and (fixed := step.pipeline.baseline()):
+        if step.restarted or len(step.words):
+            self._scoring = len(frames) > 0
+        if scaled.band and self._scoring:
+            known = dict(zip(self._scaled, step.pipeline.statistics(), strict=True))
             names = self.signals if scaled is self.raw else scaled.trace.names
-            row = [float(fixed[name][part]) for part in ("mean", "scale") for name in names]
-            scaled.band.add(frames, np.tile(row, (len(frames), 1)))
+            row = [known[name][part] for part in (0, 1) for name in names]
+            scaled.band.add(np.array([origin + step.frame + len(step.counts) - 1]), np.array([row]))
 
     def _see_alarms(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
         for name, kind, frame in step.alarms:

@@ -4,7 +4,6 @@ from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 
 class Trace:
@@ -116,27 +115,3 @@ class Bins:
             if owner == signal:
                 sizes[group] = column
         return sizes
-
-
-class Running:
-    """The mean and scale that an adaptive pipeline keeps to itself, by polars' `ewm_mean`."""
-
-    def __init__(self, alpha: float, method: str, width: int) -> None:
-        self._alpha, self._method = alpha, method
-        self._sums, self._seen = np.zeros((2, width)), 0
-
-    def after(self, values: np.ndarray) -> np.ndarray:
-        """For each row, the means and then the scales that include it."""
-        seen = self._seen + 1 + np.arange(len(values))
-        weight, self._seen = 1 - (1 - self._alpha) ** seen[:, None], seen[-1]
-        mean = self._average(0, values) / weight
-        if self._method == "mad":
-            return np.hstack([mean, self._average(1, abs(values - mean)) / weight])
-        variance = self._average(1, values**2) / weight - mean**2
-        return np.hstack([mean, np.sqrt(variance.clip(0))])
-
-    def _average(self, which: int, values: np.ndarray) -> np.ndarray:
-        table = pl.DataFrame(np.vstack([self._sums[which], values]), orient="row")
-        sums = table.select(pl.all().ewm_mean(alpha=self._alpha, adjust=False)).to_numpy()
-        self._sums[which] = sums[-1]
-        return sums[1:]

@@ -172,7 +172,8 @@ class Recording:
             self._recorded.rate_hz if self._recorded else self._source.rate(nominal)
         )
         if rate is None:
-            assumed = "rate_hz" not in self._config.stated and _needs_rate(self.settings)
+            assumed = "rate_hz" not in self._config.stated
+            assumed = assumed and configs.build(self.settings, block=1).uses_rate
             if options.resample or assumed:
                 why = "--resample" if options.resample else "this config"
                 raise UserError(f"{self.path} states no rate, and {why} needs it; give --rate HZ")
@@ -242,13 +243,3 @@ def _rounded(counts: np.ndarray) -> np.ndarray:
         return counts
     whole = np.rint(counts)
     return whole.clip(-32768, 32767, out=whole).astype(np.int16)
-
-
-def _needs_rate(settings: configs.Settings) -> bool:
-    """Whatever is given in Hz or seconds is impossible at one end of the rates that there are."""
-    try:
-        for rate_hz in (0.001, 1_000_000):
-            configs.build(settings, block=1, true_rate_hz=rate_hz)
-    except UserError:
-        return True
-    return False
