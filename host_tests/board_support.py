@@ -10,7 +10,7 @@ from onnorm.sensor import open_sensor
 from onnorm_host.cli import main
 from onnorm_host.deploy import agreement, ports, selftest, target, trial
 from onnorm_host.deploy.disks import FOLDER, Disk, mark
-from onnorm_host.sim import Bus, Chip, Clock
+from onnorm_host.sim import Bus, Chip, Clock, SpiBus
 
 PACKAGE = ("__init__", "pipeline", "app/__init__", "app/application")
 PICO = "Raspberry Pi Pico with RP2040"
@@ -103,7 +103,8 @@ class MemoryDisk(Disk):
 class StandIn:
     """Takes the place of the serial prompt. The real driver looks for its simulated sensors.
 
-    `sensors` maps an SDA pin and an address to a chip's model. `arch` counts as MicroPython does.
+    `sensors` maps an SDA pin and an address, or a CS pin and None, to a chip's model.
+    `arch` counts as MicroPython does.
     """
 
     port, patience = "/dev/board", 10
@@ -133,6 +134,10 @@ class StandIn:
 
     def open_sensor(self, board, config, block):
         clock, chips = Clock(), []
+        if "cs" in board:
+            model = self.sensors.get((board["cs"], None), "mpu6050")  # which has no SPI
+            bus = SpiBus(Chip(clock, self.motion, model))
+            return open_sensor(board, config, block, bus, clock)
         for (sda, address), model in sorted(self.sensors.items()):
             if sda == board["sda"] and board["address"] in (None, address):
                 chips.append(Chip(clock, self.motion, model, address))

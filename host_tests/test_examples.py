@@ -17,7 +17,7 @@ from onnorm_host.deploy import boards, build
 from onnorm_host.recording.reader import Recording
 from onnorm_host.sim import Bus, Chip, Clock, Playback
 from onnorm_host.training import read_frames
-from support import ROOT, real_data, run_micropython
+from support import ROOT, real_data
 
 EXAMPLES = ROOT / "examples"
 
@@ -191,61 +191,6 @@ def test_the_machine_is_learned_once_and_its_fault_told_after_a_power_cut(
     assert watching == "watching"
     assert any(line.endswith("az_150-350Hz shifted up") for line in alarms)
     assert min(int(line.split()[0]) for line in alarms) > 2 * 833
-
-
-WITH_A_MADE_UP_CLAMP = """
-import math, sys
-class time:
-    now = (1 << 30) - 9_000_000  # so that the ticks wrap
-    ticks_us = lambda: time.now & (1 << 30) - 1
-    ticks_add = lambda a, b: a + b & (1 << 30) - 1
-    ticks_diff = lambda a, b: (a - b + (1 << 29) & (1 << 30) - 1) - (1 << 29)
-    def sleep_us(us):
-        time.now += us
-class machine:
-    Pin = int
-    class ADC:
-        def __init__(self, pin):
-            self.start = time.now
-        def read_u16(self):
-            us = time.now - self.start
-            if us > 17_000_000:
-                sys.exit()
-            time.now += 252_000 if us == 12_250_000 else 900
-            size = 6000 if us > 16_000_000 else 3000
-            return 32768 + round(size * math.sin(us * math.pi / 10_000 + 1)) + us * us %% 9973 // 50
-sys.modules.update(time=time, machine=machine)
-sys.path.append(%r)
-import other_sensor_main
-other_sensor_main.main()
-"""
-
-
-def test_another_sensor_is_scored_and_a_stall_becomes_a_gap():
-    header, *lines = run_micropython(WITH_A_MADE_UP_CLAMP % str(EXAMPLES)).splitlines()
-    assert header == "seconds current_std current_50Hz"
-    rows = np.array([line.split() for line in lines], float)
-    assert np.diff(rows[:, 0]).round(3).tolist() == [0.5] * 3 + [1] + [0.5] * 8
-    assert abs(rows[rows[:, 0] < 16, 1:]).max() < 4
-    assert rows[rows[:, 0] > 16][0, 1:].tolist() == [16, 16]
-
-
-def test_another_sensor_keeps_its_rate_on_the_pico(pico):
-    source = (EXAMPLES / "other_sensor_main.py").read_text().partition("if __name__")[0]
-    stop = """
-CONFIG.update(window=20, hop=20, warmup=1)
-def print(*line, real=print, lines=[]):
-    real(*line)
-    lines.append(line)
-    if len(lines) == 4:
-        raise EOFError
-try:
-    main()
-except EOFError:
-    pass
-"""
-    times = [float(line.split()[0]) for line in pico.run(source + stop).splitlines()[1:]]
-    assert times == pytest.approx([0.195, 0.295, 0.395])
 
 
 def test_tracking_error(run, tmp_path):

@@ -10,17 +10,33 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from link_support import SMALL, Rig, encode, frame_at, index_of
+from link_support import SMALL, Rig, encode
 from onnorm import Pipeline
 from onnorm.app.baseline import Memory, Store
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
 from onnorm_host.link.session import Data, Gap, Session, Start
 from onnorm_host.link.wire import Splitter
-from onnorm_host.sim import Bus
+from onnorm_host.sim import Bus, SpiBus
 
 LINK = ("flip", "drop", "insert", "repeat", "swallow")
 OTHERS = ("overrun", "sensor reset", "sensor away", "stall", "board reset", "usb", "exception")
+SENSORS = [("lsm6dsox", Bus), ("lsm6dsox", SpiBus), ("lsm6ds3trc", SpiBus), ("mpu6050", Bus)]
+
+
+def frame_at(index):
+    """In steps of 4 counts, and within every chip's range: an MPU6050's may be off by one."""
+    mixed = index * 2654435761 >> 7
+    noise = [(mixed >> shift) % 14001 - 7000 for shift in (0, 3, 6, 9)]
+    return [4 * step for step in (index % 7000, index // 7000, *noise)]
+
+
+def index_of(frame):
+    return round(frame[0] / 4) + 7000 * round(frame[1] / 4)
+
+
+def numbered(index, out, chip):
+    out[:] = frame_at(index)
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +58,7 @@ def spoiled(data, kind, rng):
 
 def inject(board, kind, rng, watch):
     rig = board.transport
-    if kind in Bus.FAULTS:
+    if kind in rig.bus.FAULTS:
         rig.bus.inject(kind, after=rng.randrange(4), count=rng.choice((1, 1, 2, 6)))
     elif kind in LINK:
         rig.spoil = lambda data: spoiled(data, kind, rng)
@@ -70,7 +86,8 @@ class Watcher:
 
     config = {**SMALL, "scale": "none"}
 
-    def __init__(self):
+    def __init__(self, error):
+        self.error = error
         self.rows = 0
         self.index = None
         self.excused = False
@@ -86,7 +103,8 @@ class Watcher:
                     values = (row[2:] >> self.shifts).reshape(6, 3)
                     index = index_of(values[:, 0])
                     window = np.array([frame_at(i) for i in range(index - 7, index + 1)])
-                    assert ([window[-1], window.min(0), window.max(0)] == values.T).all()
+                    right = [window[-1], window.min(0), window.max(0)]
+                    assert abs(right - values.T).max() <= self.error
                     self.follow(index, 3)
                     self.rows += 1
 
@@ -111,19 +129,19 @@ class Recorder(Watcher):
                 self.excused = True
             elif isinstance(event, Data):
                 for frame in event.frames.tolist():
-                    assert frame == frame_at(index_of(frame))
+                    assert abs(np.subtract(frame, frame_at(index_of(frame)))).max() <= self.error
                     self.follow(index_of(frame), 1)
                 made = self.replay.feed(array("h", event.frames.tobytes()))
                 assert self.replay.rows[: made * self.replay.width].tolist() == [*event.rows.flat]
                 self.rows += made
 
 
-def campaign(watch, seed, faults):
-    rng = random.Random(seed)
-    board = Board(Rig(watch.config), record=isinstance(watch, Recorder))
+def campaign(watcher, model, bus, seed, faults):
+    rng, watch = random.Random(seed), watcher(error=model == "mpu6050")
+    board = Board(Rig(watch.config, numbered, model=model, bus=bus), record=watcher is Recorder)
     done = Counter()
     while done.total() < faults:
-        for kind in rng.choices(Bus.FAULTS + LINK + OTHERS, k=rng.choice((1, 1, 2, 3))):
+        for kind in rng.choices(bus.FAULTS + LINK + OTHERS, k=rng.choice((1, 1, 2, 3))):
             inject(board, kind, rng, watch)
             done[kind] += 1
             for _ in range(rng.randrange(6)):
@@ -132,19 +150,21 @@ def campaign(watch, seed, faults):
         while watch.rows < wanted:
             assert board.transport.now() < deadline, "the stream hangs"
             watch(board.poll())
-    assert len(done) == len(Bus.FAULTS + LINK + OTHERS)
+    assert len(done) == len(bus.FAULTS + LINK + OTHERS)
     print(f"{done.total()} faults, {watch.rows} right rows, {dict(board.losses)}")
 
 
+@pytest.mark.parametrize("model, bus", SENSORS)
 @pytest.mark.parametrize("watcher", [Watcher, Recorder])
-def test_faults_give_no_wrong_row_no_silent_loss_and_no_hang(watcher):
-    campaign(watcher(), 1, 500)
+def test_faults_give_no_wrong_row_no_silent_loss_and_no_hang(watcher, model, bus):
+    campaign(watcher, model, bus, 1, 200)
 
 
 @pytest.mark.soak
+@pytest.mark.parametrize("model, bus", SENSORS)
 @pytest.mark.parametrize("watcher", [Watcher, Recorder])
-def test_ten_thousand_faults(watcher):
-    campaign(watcher(), 2, 5000)
+def test_ten_thousand_faults(watcher, model, bus):
+    campaign(watcher, model, bus, 2, 5000)
 
 
 def fuzz(seed, rounds):

@@ -77,7 +77,7 @@ def felt(*waves, turns_hz=0):
     """Gravity, turning about x, and sines of (g, Hz) along z."""
 
     def motion(index, out, chip):
-        at = 2 * pi * index / 416
+        at = 2 * pi * index * chip.period_ps / 1e12
         z = cos(turns_hz * at) + sum(g * sin(hz * at) for g, hz in waves)
         out[:] = [
             round(g * 32787 / chip.accel_range_g) for g in (0, sin(turns_hz * at), z, 0, 0, 0)

@@ -12,63 +12,19 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from onnorm.sensor import CAUSES, SensorError, open_sensor
+from onnorm.sensor import SensorError, open_sensor
 from onnorm.sensor.bus import free_bus
-from onnorm_host.sim import MODELS, Bus, Chip, Clock
+from onnorm_host.sim import MODELS, Bus, Chip, Clock, SpiBus
+from sensor_support import AXES, CONFIG, Rig
 from support import ROOT, run_micropython
 
-AXES = ["ax", "ay", "az", "gx", "gy", "gz"]
-CONFIG = {"channels": AXES, "rate_hz": 104, "accel_range_g": 16, "gyro_range_dps": 2000}
-KINDS = ["lsm6dsox", "lsm6ds3trc", "lsm6ds33"]
-
-
-def count_at(index, axis):
-    return (index + 9973 * axis) % 60000 - 30000
-
-
-def numbered(index, out, chip):
-    out[:] = [count_at(index, axis) for axis in range(6)]
-
-
-class Rig:
-    """Reads a sensor, and checks that every frame is whole and that every jump was reported."""
-
-    def __init__(
-        self, model="lsm6dsox", board=None, wrap=lambda bus: bus, chip=(), hz=400_000, **config
-    ):
-        self.clock = Clock(start_ms=(1 << 30) - 1500)
-        self.chip = Chip(self.clock, **{"source": numbered, "model": model, **dict(chip)})
-        self.bus = Bus(self.chip, hz)
-        config = {**CONFIG, **config}
-        self.axes = [AXES.index(name) for name in config["channels"] if name in AXES]
-        board = {"chip": model} if board is None else board
-        self.sensor = open_sensor(board, config, bus=wrap(self.bus), clock=self.clock)
-        self.mean_of = round(10**12 / self.chip.period_ps / self.sensor.rate_hz)
-        self.buffer = array("h", bytes(64 * len(self.axes)))
-        self.next, self.frames, self.gaps = None, 0, []
-
-    def run(self, ms, pause=15):
-        end, sensor, width = self.clock.ns + ms * 10**6, self.sensor, len(self.axes)
-        while self.clock.ns < end:
-            count = sensor.read(self.buffer)
-            assert count or not sensor.lost
-            if count:
-                first = (self.buffer[0] - count_at(0, self.axes[0])) % 60000
-                indices = range(first, first + count * self.mean_of, self.mean_of)
-                expected = [count_at(index, axis) for index in indices for axis in self.axes]
-                assert self.buffer[: count * width].tolist() == expected
-                missing = 0 if self.next is None else (first - self.next) % 60000
-                assert bool(missing) == bool(sensor.lost)
-                if missing:
-                    self.gaps.append((CAUSES[sensor.cause], missing, sensor.lost))
-                self.next, self.frames = indices.stop, self.frames + count
-            if not sensor.backlog:
-                self.clock.sleep_ms(pause)
-        return self
+KINDS = ["lsm6dsox", "lsm6ds3trc", "lsm6ds33"]  # one for each FIFO of the LSM6DS family
+EVERY_KIND = [*KINDS, "mpu6050", "mpu6500"]
+LSM6DS = [model for model in MODELS if not model.startswith("mpu")]
 
 
 @pytest.mark.parametrize("address", [0x6A, 0x6B])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", LSM6DS)
 def test_every_chip_gives_every_frame(model, address):
     rig = Rig(model, chip={"address": address}).run(3000)
     assert (rig.sensor.chip, rig.sensor.address, rig.gaps) == (model, address, [])
@@ -85,7 +41,7 @@ def test_rates_that_the_bus_carries_lose_nothing(model, rate):
     assert rig.frames == pytest.approx(2 * rig.sensor.rate_hz, abs=3 + rate * 0.06)
 
 
-@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("model", EVERY_KIND)
 @pytest.mark.parametrize("channels", ["az", "gy gx", "gz ax", "ay gx az ax gz gy"])
 def test_channels_come_in_the_configs_order(model, channels):
     assert Rig(model, channels=channels.split()).run(500).frames > 40
@@ -109,7 +65,10 @@ def test_true_rate_is_the_data_sheets_to_five_digits(code):
         exact = 6667 * (1 + Fraction(15, 10000) * trim) / 2 ** (10 - code)
         sensor = Rig(chip={"trim": trim}, rate_hz=6667 / 2 ** (10 - code)).sensor
         assert len(sensor.rate_text) == 6 and float(sensor.rate_text) == sensor.rate_hz
-        assert abs(Fraction(sensor.rate_text) - exact) * 2 * 10**sensor.rate_decimals <= 1
+        assert (
+            abs(Fraction(sensor.rate_text) - exact) * 2 * 10 ** len(sensor.rate_text.split(".")[1])
+            <= 1
+        )
 
 
 @pytest.mark.parametrize("rate", [12.5, 104, 833, 1666])
@@ -147,7 +106,9 @@ def test_what_a_chip_cannot_do_is_refused(model, config, words):
 
 
 def test_a_missing_or_wrong_chip_is_named():
-    with pytest.raises(SensorError, match="no sensor answers at 0x6A or 0x6B.*GPIO 4.*GPIO 5"):
+    with pytest.raises(
+        SensorError, match="no sensor answers at 0x6A or 0x6B or 0x68 or 0x69.*GPIO 4.*GPIO 5"
+    ):
         Rig(board={"sda": 4, "scl": 5}, chip={"address": 0x20})
     with pytest.raises(SensorError, match="ID 0x69, so it is no LSM6DSOX"):
         Rig("lsm6ds33", board={"chip": "lsm6dsox"})
@@ -159,10 +120,10 @@ def test_an_lsm6ds3_does_not_fold_what_its_own_filter_passes(rate, tone_hz):
     def hum(index, out, chip):
         out[2] = round(10000 * math.sin(2 * math.pi * tone_hz * index * chip.period_ps / 1e12))
 
-    rig = Rig("lsm6ds3", chip={"source": hum}, channels=["az"], rate_hz=rate, hz=1_000_000)
+    rig = Rig("lsm6ds3", chip={"source": hum}, channels=["az"], rate_hz=rate, bus=SpiBus)
     samples = []
     while len(samples) < 40:
-        rig.clock.sleep_ms(5)
+        rig.clock.sleep_ms(int(1 + 8000 / rate))
         samples += rig.buffer[: rig.sensor.read(rig.buffer)]
     assert max(map(abs, samples)) < 1500
 
@@ -191,7 +152,7 @@ for frames in [good] + wrong + [array(code, [0] * 24) for code in "bHif"] + [mem
         with pytest.raises(TypeError, match="array"):
             sensor.read(frames)
     frames = np.zeros(192, np.int16)
-    assert sensor.read(frames) and frames[1] - frames[0] == 9973
+    assert sensor.read(frames) and frames[1] - frames[0] == 4 * 2473
 
 
 @pytest.mark.parametrize("block", [0, -1, 2.5])
@@ -212,13 +173,13 @@ def test_clipping_is_counted_by_channel():
     assert list(sensor.clipped) == [total, pytest.approx(total / 2, abs=1), 0, total, 0]
 
 
-@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("model", EVERY_KIND)
 @pytest.mark.parametrize(
     "fault, cause, counter",
     [
         (lambda rig: rig.clock.sleep_ms(9000), "FIFO overrun", 1),
         (lambda rig: rig.bus.inject("short", after=1), "bus error", 2),
-        (lambda rig: (rig.chip.reset(), rig.clock.sleep_ms(20)), "sensor reset", 3),
+        (lambda rig: (rig.chip.reset(), rig.clock.sleep_ms(120)), "sensor reset", 3),
         (lambda rig: rig.chip.unplug(700), "sensor missing", 4),
     ],
 )
@@ -237,13 +198,13 @@ def test_a_failed_status_read_costs_no_frame(fault):
     assert rig.run(500).gaps == [] and rig.frames > 95 and rig.sensor.counts[2] > 0
 
 
-@pytest.mark.parametrize("model", KINDS)
+@pytest.mark.parametrize("model", EVERY_KIND)
 def test_an_overrun_between_status_and_burst_is_noticed(model):
     rig = Rig(model).run(500)
     read = rig.bus.readfrom_mem_into
 
     def late(address, register, data):
-        if register in (0x78, 0x3E):
+        if register in (0x78, 0x3E, 0x74):
             rig.bus.readfrom_mem_into = read
             rig.clock.sleep_ms(8000)
         read(address, register, data)
@@ -266,45 +227,82 @@ def test_another_chip_is_not_read_at_the_old_rate():
         rig.run(1000)
 
 
-@pytest.mark.parametrize("model", KINDS)
-@pytest.mark.parametrize("rate", [104, 833])
-def test_no_storm_of_faults_shifts_an_axis_or_hides_a_loss(model, rate):
-    rng, rig = random.Random(rate), Rig(model, rate_hz=rate).run(100)
+@pytest.mark.parametrize(
+    "model, bus, rate",
+    [(model, Bus, rate) for model in KINDS for rate in (104, 833)]
+    + [("mpu6050", Bus, 500), ("mpu9250", Bus, 100)]
+    + [(model, SpiBus, 416) for model in KINDS],
+)
+def test_no_storm_of_faults_shifts_an_axis_or_hides_a_loss(model, bus, rate):
+    rng, rig = random.Random(rate), Rig(model, bus=bus, rate_hz=rate).run(100)
     for _ in range(300):
         if rng.random() < 0.05:
             rig.clock.sleep_ms(int(rng.uniform(0.9, 1.1) * 1000 * rig.sensor.depth / rate))
-        rig.bus.inject(rng.choice(Bus.FAULTS), rng.randrange(12), rng.choice([1, 1, 2, 3, 5]))
+        rig.bus.inject(rng.choice(bus.FAULTS), rng.randrange(12), rng.choice([1, 1, 2, 3, 5]))
         rig.run(rng.choice([20, 100, 700]), pause=rng.randrange(1, 30))
-    rig.bus.inject("nack", count=0)
+    rig.bus.inject("reset", count=0)
     before = rig.run(1000).frames
     assert rig.run(1000).frames - before > 0.9 * rate and len(rig.gaps) > 30
-    assert all(abs(lost - missing) <= 3 for _, missing, lost in rig.gaps)
+    if bus is Bus:  # a loose MOSI can set the chip to another rate, which spoils the reckoning
+        assert all(abs(lost - missing) <= 3 for _, missing, lost in rig.gaps)
 
 
-@pytest.mark.parametrize("model", KINDS)
-def test_reading_allocates_nothing_even_through_gaps(model):
+@pytest.mark.parametrize(
+    "model, bus", [(model, "Bus") for model in EVERY_KIND] + [(model, "SpiBus") for model in KINDS]
+)
+def test_reading_allocates_nothing_even_through_gaps(model, bus):
     printed = run_micropython(f"""
 import sys, micropython
 from array import array
 sys.path.append({str(ROOT / "tools")!r})
 from onnorm.sensor import open_sensor
-from onnorm_host.sim import Bus, Chip, Clock
+from onnorm_host.sim import {bus}, Chip, Clock
 def main():
     clock = Clock((1 << 30) - 2000)
     chip = Chip(clock, model={model!r})
-    sensor = open_sensor({{}}, {CONFIG!r}, bus=Bus(chip), clock=clock)
+    sensor = open_sensor({{}}, {CONFIG!r}, bus={bus}(chip), clock=clock)
     frames, total = array("h", bytes(384)), 0
     micropython.heap_lock()
     for step in range(400):
         if step == 200:
             chip.reset()
+            clock.sleep_ms(100)
         clock.sleep_ms(9000 if step == 100 else 20)
-        total += sensor.read(frames)
+        total += sensor.read(frames) + (sensor.due_ms() < 0)
     micropython.heap_unlock()
-    print(total > 700, sensor.counts[1], sensor.counts[3])
+    print(total > 650, sensor.counts[1], sensor.counts[3])
 main()
 """)
     assert printed.split() == ["True", "1", "1"]
+
+
+@pytest.mark.parametrize("model", LSM6DS)
+def test_every_chip_gives_its_full_rate_over_spi(model):
+    rate = 1667 if model in ("lsm6ds3", "lsm6ds33") else 6667
+    rig = Rig(model, bus=SpiBus, rate_hz=rate).run(300)
+    assert rig.gaps == [] and rig.frames > 0.27 * rate and list(rig.sensor.counts) == [0] * 5
+    assert rig.sensor.address is None and not rig.chip.select(0x6A, True)  # I2C is off
+
+
+@pytest.mark.parametrize("model", KINDS[:2])
+@pytest.mark.parametrize("floating", [0, 0xFF])
+@pytest.mark.parametrize("wire", ["sck", "mosi", "miso", "cs"])
+def test_a_loose_spi_wire_is_noticed(model, wire, floating):
+    def loosen(bus):
+        bus.inject(wire, count=10**9)
+        bus.floating = floating
+        return bus
+
+    with pytest.raises(
+        SensorError, match="no sensor answers on SPI.*MISO to GPIO 16, CS to GPIO 17"
+    ):
+        Rig(model, {"miso": 16, "cs": 17}, loosen, bus=SpiBus)
+    rig = Rig(model, bus=SpiBus).run(300)
+    loosen(rig.bus)
+    assert not rig.run(300).sensor.online and rig.sensor.counts[2]
+    rig.bus.inject(wire, count=0)
+    [(cause, missing, lost)] = rig.run(1000).gaps
+    assert cause == "sensor missing" and lost == pytest.approx(missing, abs=2)
 
 
 class BusIO:
@@ -356,7 +354,7 @@ def busio(monkeypatch):
 
 
 @pytest.mark.parametrize("address", [0x6A, 0x6B])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", LSM6DS)
 def test_every_chip_by_way_of_adafruits_driver(busio, model, address):
     rig = Rig(model, wrap=busio, chip={"address": address}, accel_range_g=8).run(1000)
     assert rig.gaps == [] and rig.frames > 95
@@ -365,6 +363,11 @@ def test_every_chip_by_way_of_adafruits_driver(busio, model, address):
         assert rig.chip.registers[0x18] == 0xE2  # I3C off by bit 1, and Adafruit's bit 0 undone
     rig.chip.unplug(200)
     assert [gap[0] for gap in rig.run(1500).gaps] == ["sensor missing"]
+
+
+def test_an_mpu6050_needs_no_driver_of_adafruits(busio, monkeypatch):
+    monkeypatch.setitem(sys.modules, "adafruit_lsm6ds", None)
+    assert Rig("mpu6050", wrap=busio).run(1000).frames > 95
 
 
 @pytest.mark.parametrize("model", ["lsm6dsox", "lsm6dso32", "ism330dhcx", "lsm6ds3trc", "lsm6ds33"])

@@ -5,13 +5,11 @@ from array import array
 
 from .. import unload
 from ..pipeline import Pipeline
-from ..sensor import open_sensor
+from ..sensor import PERIOD_MS, open_sensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-PERIOD_MS = 20  # between two reads of the sensor
 
 
 def unload_all_but(loaded: "list[str]") -> None:
@@ -68,7 +66,6 @@ class Sampler:
             self.close()
             raise
         self.learning = bool(self.store and self.pipeline.status[1])
-        self._began = self.clock.ticks_ms()
 
     def _with_baseline(self, config: "dict[str, Any]") -> "dict[str, Any]":
         from ..config.fingerprint import fingerprint
@@ -97,7 +94,6 @@ class Sampler:
         If `sensor.lost` is not 0 afterwards, that many frames are missing before these.
         """
         sensor, pipeline = self.sensor, self.pipeline
-        self._began = self.clock.ticks_ms()
         if self.watchdog:
             self.watchdog.feed()
         self.count = count = sensor.read(self.frames)
@@ -113,9 +109,7 @@ class Sampler:
 
     def due_ms(self) -> int:
         """How long the caller may sleep before the next step."""
-        if self.sensor.backlog:
-            return 0
-        return max(0, PERIOD_MS - self.clock.ticks_diff(self.clock.ticks_ms(), self._began))
+        return self.sensor.due_ms()
 
     def relearn(self) -> None:
         """Forget the baseline, in storage too, and learn another."""

@@ -1,7 +1,8 @@
 """Sensors: every frame in order, or a marked gap.
 
 `Sensor` is all that the application knows of one. `fifo.py` is that interface for a chip with a
-FIFO, `chips.py` lists the families of such chips, and `bus.py` is how they are reached.
+FIFO, `chips.py` lists the families of such chips, and `bus.py` is how they are reached. `source.py`
+is that interface for a user's own hardware.
 """
 
 import sys
@@ -9,16 +10,19 @@ import sys
 from .. import unload
 from .._viper import const, micropython, ptr16, ptr32
 from ..fixedpoint.buffers import checked, i32_zeros
+from ..fixedpoint.rational import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
     from typing import Any
 
-CAUSES = ("", "FIFO overrun", "bus error", "sensor reset", "sensor missing")  # mildest first
-# Places in CAUSES. The first three are places in `Sensor.counts` too.
-OVERRAN, BUS_ERROR, WAS_RESET, MISSING = 1, 2, 3, 4
+CAUSES = ("", "FIFO overrun", "bus error", "sensor reset", "sensor missing", "read too late")
+# Places in CAUSES, of which the first four go from mild to grave. The first three are places in
+# `Sensor.counts` too.
+OVERRAN, BUS_ERROR, WAS_RESET, MISSING, LATE = 1, 2, 3, 4, 5
 LOST, SET_UP_AGAIN = 0, 4  # the other places in `Sensor.counts`
+PERIOD_MS = 20  # between two reads, as a rule
 
 _COUNTER_MASK = const(0x3FFFFFFF)
 _CLIP_MARGIN = const(16)
@@ -39,9 +43,9 @@ def _count_clipped(frames: ptr16, clipped: ptr32, width: int, count: int):
 
 
 class Sensor:
-    """Made by `open_sensor`. A kind of sensor gives `_fill` and `close`, and calls `_set_rate`.
+    """Made by `open_sensor`. A kind of sensor gives `_fill`, `due_ms` and `close`.
 
-    rate_hz, rate_text: the true rate to five digits, of which rate_decimals follow the point.
+    rate_hz, rate_text: the true rate to five digits, which it sets by `_set_rate`.
     lost: about how many frames are missing before those that `read` has just returned.
     cause: why, as an index in CAUSES.
     online: false while the chip is missing or being set up again.
@@ -76,6 +80,10 @@ class Sensor:
             _count_clipped(self._frames, self.clipped, self._width, count)
         return count
 
+    def due_ms(self) -> int:
+        """How long the caller may sleep before the next `read`."""
+        raise NotImplementedError
+
     def close(self) -> None:
         """Turn the sensor off, if it still answers, and give up its pins."""
         raise NotImplementedError
@@ -90,11 +98,12 @@ class Sensor:
 
     def _set_rate(self, numerator: int, denominator: int) -> None:
         """Round in integers, so that boards with short floats name the same rate."""
-        decimals = 5 - len(str(numerator // denominator))
-        digits = (2 * numerator * 10**decimals // denominator + 1) // 2
-        self.rate_decimals = decimals
-        self.rate_text = str(digits)[:-decimals] + "." + str(digits)[-decimals:]
-        self.rate_hz = digits / 10**decimals
+        scale = 10
+        while numerator * scale < 10_000 * denominator:
+            scale *= 10
+        digits = nearest(numerator * scale, denominator)
+        self.rate_text = "%d.%s" % (digits // scale, str(scale + digits % scale)[1:])
+        self.rate_hz = digits / scale
 
 
 def default_clock() -> "Any":
@@ -117,14 +126,20 @@ def open_sensor(
 ) -> "Any":
     """Find the sensor, set it up for `config`, and wait until it has settled.
 
-    `bus` is a `machine.I2C` or `busio.I2C` of your own, in place of the pins in `board`.
+    `bus` is an I2C or SPI object of your own, in place of the pins in `board`; on SPI, `board`
+    still names `cs`. With the key `source`, that is read in place of a chip.
     Raises SensorError if no sensor answers, and ValueError if it cannot do what `config` asks.
     """
     if not isinstance(block, int) or block < 1:
         raise ValueError("block is %r; it must be a whole number from 1" % block)
+    clock = clock or default_clock()
+    if board.get("source"):
+        from .source import open_source
+
+        return open_source(board["source"], config, block, clock)
     from . import chips
 
     try:
-        return chips.find(board, config, block, bus, clock or default_clock())
+        return chips.find(board, config, block, bus, clock)
     finally:
         unload(chips)

@@ -7,13 +7,10 @@ if TYPE_CHECKING:
 
 
 class Bus:
-    """The two register calls of `machine.I2C`, which raise OSError, and what a bus may add.
+    """The two register calls of `machine.I2C`, which raise OSError, and what a bus may add."""
 
-    `burst_bytes` is the most that one read may move. The default suits I2C from 50 kHz, since a
-    Pico gives up on a transfer after 50 ms.
-    """
-
-    burst_bytes = 224
+    addressed = True  # else one chip is wired to it, and its address is None
+    bytes_per_s = 50_000 // 9  # the slowest I2C, for a bus whose speed is not known
     readfrom_mem_into: "Callable[..., Any]"  # (address, register, into)
     writeto_mem: "Callable[..., Any]"  # (address, register, one byte)
 

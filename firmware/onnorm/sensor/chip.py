@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 OVERRUN, MISALIGNED = -1, -2  # from `level`
 _TRIES = const(3)
-_GRAIN = const(8)  # a read of more frames than this is of a multiple of it
+_LONGEST_BURST = const(1344)  # bytes
 
 
 class Chip:
@@ -21,8 +21,9 @@ class Chip:
 
     # Each kind of chip gives these.
     DATA: int  # the register at which the FIFO is read
-    settle_ms: int  # from `configure` to the first sound sample
-    reset: "Callable[..., None]"  # returns to the defaults, in which the sensors are off
+    wake_ms: int  # from `configure` until it keeps its rate
+    settle_ms: int  # and until its samples are sound
+    stop: "Callable[..., None]"  # turns the sensors off
     configure: "Callable[..., int]"  # starts them afresh; the result tells this chip from others
     configured: "Callable[..., bool]"  # whether it has kept its settings, and so was not reset
     start: "Callable[..., None]"  # empties the FIFO, and lets it fill
@@ -43,15 +44,10 @@ class Chip:
     def reserve(self, block: int) -> None:
         """Make room to read `block` frames. A slice allocates, so each length has its view."""
         size = self.setup.frame_bytes
-        most = min(block, self.bus.burst_bytes // size)
-        self._burst = most = most - most % _GRAIN or most
-        self.raw = bytearray(most * size)
-        whole = memoryview(self.raw)
-        self._views = {
-            count: whole[: count * size]
-            for count in range(1, most + 1)
-            if count < _GRAIN or count % _GRAIN == 0
-        }
+        most = min(self.bus.bytes_per_s // 25, _LONGEST_BURST)  # a Pico's I2C gives up after 50 ms
+        self._burst = min(block, most // size)
+        self.raw = bytearray(self._burst * size)
+        self._views = [memoryview(self.raw)[: count * size] for count in range(self._burst + 1)]
 
     def transfer(self, register: int, data: "Any", writing: bool = False) -> None:
         """Read or write registers, which is safe to repeat. The last try follows a bus recovery."""
@@ -89,8 +85,7 @@ class Chip:
         """Move `count` frames out of the FIFO. Returns whether they were in order."""
         done = 0
         while done < count:
-            left = count - done
-            burst = self._burst if left > self._burst else left - left % _GRAIN or left
+            burst = self._burst if count - done > self._burst else count - done
             self.take(self._views[burst])
             if not self.unpack(frames, done, burst):
                 return False

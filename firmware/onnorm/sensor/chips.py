@@ -1,9 +1,8 @@
 """The families of chips, and finding one on a bus.
 
-A family's module has `CHIPS`, pairs of a name and its ID; `ADDRESSES`; the register `WHO_AM_I`;
-`set_up(chip, config)`, which gives a Setup; and `open_chip(bus, address, setup, clock)`, which
-gives a Chip. A board unloads all of these once the sensor runs, so nothing that lasts may refer
-to them.
+A family's module has `CHIPS`, pairs of a name and an ID; `ADDRESSES`; `HAS_SPI`; the register
+`WHO_AM_I`; and the functions `identify`, `set_up` and `open_chip`, which give a name, a Setup and a
+Chip. A board unloads all of these once the sensor runs, so nothing that lasts may refer to them.
 """
 
 import sys
@@ -39,16 +38,24 @@ def families() -> "Iterator[Any]":
     from .lsm6ds import family as lsm6ds
 
     yield lsm6ds
+    from .mpu6050 import family as mpu6050
+
+    yield mpu6050
 
 
 def names() -> "list[str]":
     """Every chip."""
-    return [name for family in families() for name, _ in family.CHIPS]
+    return list({name: 0 for family in families() for name, _ in family.CHIPS})
+
+
+def family_of(chip: str) -> "Any":
+    return next(family for family in families() if chip in dict(family.CHIPS))
 
 
 def set_up(chip: str, config: "dict[str, Any]") -> Setup:
     """How `chip` would run `config`. Raises ValueError if it cannot."""
-    return next(item for item in families() if chip in dict(item.CHIPS)).set_up(chip, config)
+    family = family_of(chip)
+    return family.set_up(chip, next(known for name, known in family.CHIPS if name == chip), config)
 
 
 def axes_of(config: "dict[str, Any]") -> bytes:
@@ -62,9 +69,10 @@ def axes_of(config: "dict[str, Any]") -> bytes:
 def choose(chip: str, key: str, value: float, allowed: "tuple[float, ...]") -> int:
     """The place of a setting's value among those that the chip has."""
     if value not in allowed:
+        nearest = sorted(sorted(allowed, key=lambda item: abs(item - value))[:10])
         raise ValueError(
             "%s: the %s cannot do %g; use one of %s"
-            % (key, chip.upper(), value, ", ".join("%g" % item for item in allowed))
+            % (key, chip.upper(), value, ", ".join("%g" % item for item in nearest))
         )
     return allowed.index(value)
 
@@ -84,8 +92,8 @@ def find(
         bus = _open_bus(board, bus)
     searched: list[Any] = []
     try:
-        family, name, address = _identify(board, bus, clock, searched)
-        setup = family.set_up(name, config)
+        family, name, identity, address = _identify(board, bus, clock, searched)
+        setup = family.set_up(name, identity, config)
         bus.adopt(name, address)
         return _start(family.open_chip(bus, address, setup, clock), block)
     except BaseException as error:
@@ -99,74 +107,88 @@ def find(
 
 
 def _start(chip: "Chip", block: int) -> FifoSensor:
-    identity = chip.configure()
-    chip.clock.sleep_ms(chip.settle_ms)
-    if not chip.configured():
-        raise OSError("the settings did not hold")
-    rate = chip.rate()
+    """A chip that does not report its rate is timed while it settles."""
+    clock, identity = chip.clock, chip.configure()
+    began, rate = clock.ticks_ms(), chip.rate()
     if rate is None:
         from . import timing
 
         try:
+            clock.sleep_ms(max(0, chip.wake_ms - clock.ticks_diff(clock.ticks_ms(), began)))
             rate = timing.timed_rate(chip)
         finally:
             unload(timing)
+    clock.sleep_ms(max(0, chip.settle_ms - clock.ticks_diff(clock.ticks_ms(), began)))
+    if not chip.configured():
+        raise OSError("the settings did not hold")
     return FifoSensor(chip, block, identity, rate)
+
+
+def wires(board: "dict[str, Any]") -> str:
+    """The pins that a board's description names, as in "SDA to GPIO 4, SCL to GPIO 5"."""
+    keys = ("sck", "mosi", "miso", "cs") if "cs" in board else ("sda", "scl")
+    return ", ".join("%s to GPIO %d" % (key.upper(), board[key]) for key in keys if key in board)
 
 
 def _open_bus(board: "dict[str, Any]", own: "Any") -> Bus:
     """The board's pins, or the runtime's bus object that the user has opened."""
+    kind: Any
+    if sys.implementation.name != "circuitpython":
+        if "cs" in board:
+            from .spi import open_spi as kind
+        else:
+            from .i2c import I2CBus as kind
+    elif "cs" in board:
+        from .circuitpython_spi import BusioSPI as kind
+    else:
+        from .circuitpython import AdafruitBus as kind
     try:
-        if sys.implementation.name == "circuitpython":
-            from .circuitpython import AdafruitBus
-
-            return AdafruitBus(board, own)
-        from .i2c import I2CBus
-
-        return I2CBus(board, own)
+        return kind(board, own)
     except (AttributeError, ValueError) as error:
         if own is not None:
             raise
         raise SensorError(
-            "I2C cannot use GPIO %d and %d (%s); correct the board's description"
-            % (board["sda"], board["scl"], error)
+            "the board cannot wire %s (%s); correct its description" % (wires(board), error)
         )
 
 
 def _identify(
     board: "dict[str, Any]", bus: Bus, clock: "Any", searched: "list[Any]"
-) -> "tuple[Any, str, int]":
-    """The chip's family, name and address. A chip that is not named is the first with its ID."""
+) -> "tuple[Any, str, int, int]":
+    """The chip's family, name, ID and address. The families that it loads go into `searched`."""
     named, fixed, identity = board.get("chip"), board.get("address"), bytearray(1)
-    stranger = ""
     for _ in range(2):
-        tried = []
+        tried, stranger = [], ""
         for family in families():
             if family not in searched:
                 searched.append(family)
-            chips = [chip for chip in family.CHIPS if chip[0] == named or not named]
-            for address in family.ADDRESSES if chips else ():
-                if fixed and address != fixed:
-                    continue
-                tried.append("0x%02X" % address)
+            if named and named not in dict(family.CHIPS):
+                continue
+            if bus.addressed:
+                addresses = [address for address in family.ADDRESSES if fixed in (address, None)]
+            else:
+                addresses = [None] * family.HAS_SPI
+            for address in addresses:
+                place = "at 0x%02X" % address if address else "on SPI"
+                tried.append(place)
                 try:
                     bus.readfrom_mem_into(address, family.WHO_AM_I, identity)
                 except OSError:
                     continue
-                for name, known in chips:
-                    if known == identity[0]:
-                        return family, name, address
-                stranger = "the chip at 0x%02X has ID 0x%02X" % (address, identity[0])
+                name = family.identify(identity[0], named)
+                if name:
+                    return family, name, identity[0], address
+                if identity[0] not in (0, 0xFF):  # as SPI reads with nothing on it
+                    stranger = "the chip %s has ID 0x%02X" % (place, identity[0])
         bus.recover()  # a reset of ours may have left the chip holding SDA
         clock.sleep_ms(20)  # it needs 15 ms after power-on
-    if stranger:
+    if stranger or not tried:
         raise SensorError(
-            "%s, so it is no %s; check the part, and the chip that the board's description names"
-            % (stranger, named.upper() if named else "sensor that onnorm knows")
+            "%s, so it is no %s; check the part and its wires, and the board's description"
+            % (stranger or "by its bus and address", named.upper() if named else "known sensor")
         )
-    pins = (
-        ": SDA to GPIO %d, SCL to GPIO %d" % (board["sda"], board["scl"]) if "sda" in board else ""
-    )
+    places = " or ".join(tried).replace("or at", "or")
+    pins = wires(board)
     raise SensorError(
-        "no sensor answers at %s; check its power and wires%s" % (" or ".join(tried), pins)
+        "no sensor answers %s; check its power and wires%s" % (places, pins and ": " + pins)
     )

@@ -11,6 +11,14 @@ if TYPE_CHECKING:
 
 # Adafruit's class LSM6DS3 expects the TR-C's ID, so a true LSM6DS3 needs LSM6DS33.
 _CLASSES = {"lsm6dso": "lsm6dsox", "lsm6ds3": "lsm6ds33"}
+_LSM6DS_ADDRESSES = (0x6A, 0x6B)
+
+
+def gpio(board: "dict[str, Any]", key: str) -> "Any":
+    """The pin that a board's description has under `key`."""
+    from microcontroller import pin
+
+    return getattr(pin, "GPIO%d" % board[key])
 
 
 class Clock:
@@ -31,6 +39,11 @@ class Clock:
     def sleep_ms(self, ms: int) -> None:
         time.sleep(ms / 1000)
 
+    def sleep_us(self, us: int) -> None:
+        from microcontroller import delay_us
+
+        delay_us(us)
+
 
 class AdafruitBus(Bus):
     """A `busio.I2C`. Without `i2c`, it opens the board's pins."""
@@ -41,14 +54,17 @@ class AdafruitBus(Bus):
         self._address = 0
         self._register, self._pair = bytearray(1), bytearray(2)
         if self._ours:
+            self.bytes_per_s = board["i2c_hz"] // 9
             self._open()
 
     def adopt(self, chip: str, address: int) -> None:
-        """Let Adafruit's driver check and initialise the chip, and take over its `i2c_device`.
+        """Let Adafruit's driver check and initialise an LSM6DS, and take over its `i2c_device`.
 
         Rates and ranges are written afterwards, after a reset: that driver shares one range
         table among all chips, and sets the wrong bit to turn I3C off.
         """
+        if address not in _LSM6DS_ADDRESSES:
+            return
         name = _CLASSES.get(chip, chip)
         try:
             base: Any = getattr(
@@ -84,7 +100,8 @@ class AdafruitBus(Bus):
         from digitalio import DigitalInOut, DriveMode
 
         self.release()
-        with DigitalInOut(self._pin("scl")) as scl, DigitalInOut(self._pin("sda")) as sda:
+        board = self._board
+        with DigitalInOut(gpio(board, "scl")) as scl, DigitalInOut(gpio(board, "sda")) as sda:
             scl.switch_to_output(True, DriveMode.OPEN_DRAIN)
             sda.switch_to_output(True, DriveMode.OPEN_DRAIN)
             free_bus(lambda v: setattr(scl, "value", v), lambda v: setattr(sda, "value", v))
@@ -107,12 +124,8 @@ class AdafruitBus(Bus):
     def _open(self) -> None:
         from busio import I2C
 
+        board = self._board
         try:
-            self._i2c = I2C(self._pin("scl"), self._pin("sda"), frequency=self._board["i2c_hz"])
+            self._i2c = I2C(gpio(board, "scl"), gpio(board, "sda"), frequency=board["i2c_hz"])
         except RuntimeError:  # no pull-ups: they are on the sensor's board, so that is missing
             pass
-
-    def _pin(self, key: str) -> "Any":
-        from microcontroller import pin
-
-        return getattr(pin, "GPIO%d" % self._board[key])

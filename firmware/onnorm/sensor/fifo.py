@@ -1,7 +1,7 @@
 """A chip with a FIFO: only frames that were checked are handed over, and every fault is mended."""
 
 from .._viper import const
-from . import BUS_ERROR, LOST, MISSING, OVERRAN, SET_UP_AGAIN, WAS_RESET, Sensor
+from . import BUS_ERROR, LOST, MISSING, OVERRAN, PERIOD_MS, SET_UP_AGAIN, WAS_RESET, Sensor
 from .chip import OVERRUN
 
 TYPE_CHECKING = False
@@ -32,38 +32,48 @@ class FifoSensor(Sensor):
         self.address, self.depth = chip.address, setup.depth
         self._set_rate(*rate)
         self._centihertz = 100 * rate[0] // rate[1]
+        # A third of the FIFO may fill between two reads; the rest is for the times that one is
+        # late. Where the bus leaves little time, fewer and longer reads save some.
+        busy = 3 * setup.step_hz * setup.frame_bytes > chip.bus.bytes_per_s
+        frames = min(setup.depth // 3, block - block // 8)
+        self._period_ms = min(PERIOD_MS << busy, frames * 100_000 // self._centihertz)
         self._ticks = self.clock.ticks_ms()
-        self._state, self._pause_ms, self._silent_ms = _STOPPED, 0, 0
+        self._state = _STOPPED
+        self._wait_ms = 0  # until a running FIFO counts as stalled, or a stopped one is mended
         self._gap = 0  # the worst cause since frames were last handed over
         self._left = -1  # the frames that stayed in the FIFO then; -1 before the first
         self._unread_ms = 0  # since that level was read
 
+    def due_ms(self) -> int:
+        left_ms = self._period_ms - self._spent_ms()
+        return 0 if self.backlog or left_ms < 0 else left_ms
+
     def close(self) -> None:
         try:
-            self._chip.reset()
+            self._chip.stop()
         except OSError:
             pass
         self._chip.bus.release()
 
     def _fill(self, frames: "array[int]") -> int:
-        now = self.clock.ticks_ms()
-        elapsed = self.clock.ticks_diff(now, self._ticks) & 0xFFFFFFF
+        clock, count = self.clock, 0
+        now = clock.ticks_ms()
+        elapsed = clock.ticks_diff(now, self._ticks) & _MASK >> 2
         self._ticks = now
-        self._unread_ms = min(self._unread_ms + elapsed, 0x1FFFFFFF)
-        self._silent_ms = min(self._silent_ms + elapsed, _STALL_MS)
-        self._pause_ms = max(self._pause_ms - elapsed, 0)
-        count = 0
+        if self._unread_ms < _MASK >> 1:
+            self._unread_ms += elapsed
+        self._wait_ms = self._wait_ms - elapsed if self._wait_ms > elapsed else 0
         try:
             if self._state <= _ALIGNING:
                 count = self._drain(frames)
-            elif not self._pause_ms:
+            elif not self._wait_ms:
                 self._mend()
         except OSError:
             if self._state <= _ALIGNING:
                 self._fault(BUS_ERROR)
             else:
                 self._fault(MISSING)
-                self._pause_ms, self.online = _RETRY_MS, False
+                self._wait_ms, self.online = _RETRY_MS, False
         if self._chip.errors:
             self._count(BUS_ERROR, self._chip.errors)
             self._chip.errors = 0
@@ -74,16 +84,20 @@ class FifoSensor(Sensor):
         level = chip.level()
         level_ms = self._spent_ms()
         if level > 0:
-            self._silent_ms = 0
-        if self._state == _ALIGNING and level >= 2:
+            self._wait_ms = _STALL_MS
+        if self._state == _RUNNING:
+            count = level if level < self.block else self.block
+        elif level < 2:
+            count = 0
+        else:
             chip.align()
             self._state = _RUNNING
             return self._drain(frames)
-        count = min(level, self.block) if self._state == _RUNNING else 0
         in_order = count <= 0 or chip.read(frames, count)
+        # A read that loses power or an SPI wire gives no error, so ask the chip right afterwards.
+        configured = chip.configured()
         after = chip.level() if count > 0 else level
-        # A chip that loses power in mid-read gives 0xFF and no error, so ask it again afterwards.
-        if not chip.configured():
+        if not configured:
             self._fault(WAS_RESET)
         elif level == OVERRUN or after == OVERRUN or self._may_have_overrun(level):
             self._count(OVERRAN, 1)
@@ -91,39 +105,42 @@ class FifoSensor(Sensor):
         elif not in_order or after < 0:
             self._fault(BUS_ERROR)
         elif count:
-            self._deliver(level, level_ms, count)
+            if self._gap:
+                self._mark_gap(level, level_ms)
+            self._left = self.backlog = level - count
+            self._unread_ms = -level_ms
             return count
-        elif self._silent_ms == _STALL_MS:
+        elif not self._wait_ms:
             self._fault(WAS_RESET)
             self._state = _UNSET
         return 0
 
     def _may_have_overrun(self, level: int) -> bool:
         """Whether a pause in this read let the FIFO overflow, which a later read would hide."""
-        return level > 0 and level + self._frames_in(self._spent_ms() + 1) >= self.depth
+        room_ms = (self.depth - level) * 100_000 // self._centihertz
+        return level > 0 and self._spent_ms() + 1 >= room_ms
 
     def _spent_ms(self) -> int:
         return self.clock.ticks_diff(self.clock.ticks_ms(), self._ticks)
 
-    def _deliver(self, level: int, level_ms: int, count: int) -> None:
-        if self._gap and self._left >= 0:
+    def _mark_gap(self, level: int, level_ms: int) -> None:
+        if self._left >= 0:
             due = self._left + self._frames_in(self._unread_ms + level_ms)
             self.lost = max(due - level, 1) & _MASK
             self.cause = self._gap
             self._count(LOST, self.lost)
-        self._left = self.backlog = level - count
-        self._gap, self._unread_ms = 0, -level_ms
+        self._gap = 0
 
     def _fault(self, cause: int) -> None:
         self._gap = max(self._gap, cause)
-        self._state = max(self._state, _STOPPED)
+        self._state, self._wait_ms = max(self._state, _STOPPED), 0
 
     def _mend(self) -> None:
         chip = self._chip
         if self._state == _STOPPED:
             if chip.configured():
                 chip.start()
-                self._state, self._silent_ms, self.online = _ALIGNING, 0, True
+                self._state, self._wait_ms, self.online = _ALIGNING, _STALL_MS, True
                 return
             self._count(WAS_RESET, 1)
             self._fault(WAS_RESET)
@@ -133,7 +150,7 @@ class FifoSensor(Sensor):
         if not chip.configured():
             raise OSError("the settings did not hold")
         self._count(SET_UP_AGAIN, 1)
-        self._state, self._pause_ms = _STOPPED, self._spent_ms() + chip.settle_ms
+        self._state, self._wait_ms = _STOPPED, self._spent_ms() + chip.settle_ms
 
     def _frames_in(self, ms: int) -> int:
         whole, hundredths = self._centihertz // 100, self._centihertz % 100

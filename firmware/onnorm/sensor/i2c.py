@@ -13,6 +13,8 @@ class I2CBus(Bus):
     def __init__(self, board: "dict[str, Any]", i2c: "Any" = None) -> None:
         self._board, self._ours = board, i2c is None
         self._pair = bytearray(2)
+        if self._ours:
+            self.bytes_per_s = board["i2c_hz"] // 9
         self._use(self._open() if self._ours else i2c)
 
     def writeto_mem(self, address: int, register: int, data: "Any") -> None:

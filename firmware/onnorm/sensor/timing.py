@@ -6,19 +6,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .chip import Chip
 
-_MEASURE_US = const(400_000)
-_TIMEOUT_MS = const(200)
+_MEASURE_US = const(200_000)
+_TIMEOUT_MS = const(250)
 
 
 def timed_rate(chip: "Chip") -> "tuple[int, int]":
     """Frames a second as a fraction, by timing their arrival on the board's clock."""
     setup, clock = chip.setup, chip.clock
-    pause_ms = min(_MEASURE_US // 1000, int(600 * setup.depth / setup.step_hz))
+    most_ms = int(600 * setup.depth / setup.step_hz)  # before the FIFO is emptied
     frames = micros = 0
     while micros < _MEASURE_US:
         chip.start()
         first, began = _next_frame(chip)
-        clock.sleep_ms(pause_ms)
+        clock.sleep_ms(min(most_ms, 1 + (_MEASURE_US - micros) // 1000))
         last, ended = _next_frame(chip)
         frames += last - first
         micros += clock.ticks_diff(ended, began)

@@ -9,7 +9,7 @@ import serial
 
 from onnorm.config.presets import PRESETS
 from onnorm.config.settings import resolve
-from onnorm.sensor.chips import set_up
+from onnorm.sensor.chips import names, set_up
 from onnorm.sensor.lsm6ds.family import STEPS_HZ
 
 from ..deploy import boards, build
@@ -24,7 +24,6 @@ from ..offline.rows import RowsWriter
 from ..recording.raw import RawWriter
 
 STANDARD = {"window": 128, "hop": 128, "features": ["min", "max", "13Hz", "26Hz", "39Hz"]}
-TOP_HZ = 1667  # the most that I2C at 400 kHz carries on six axes
 MICROPYTHON, CIRCUITPYTHON = "micropython", "circuitpython"
 _PATIENCE_S = 900  # emulated CircuitPython takes minutes to compile the package
 
@@ -61,22 +60,37 @@ class Run(NamedTuple):
     idle: float
 
 
-def _pico(config: dict[str, Any], program: str | bytes = MAIN, runtime: str = MICROPYTHON) -> Pico:
-    settings = {"format": 1, "board": boards.load("pico"), "config": resolve(config)}
-    files: dict[str, str | bytes] = {SETTINGS: json.dumps(settings), "main.py": program}
-    if runtime == MICROPYTHON:
-        return Pico(files={**files, **build("armv6m")})
-    return Pico(runtime, files={**files, **build(None), **adafruit_driver(), "boot.py": BOOT})
+class Footprint(NamedTuple):
+    started_ms: int  # from reset to the first frame
+    ram: int
+    delay_us: int  # of a row
 
 
-def sustain(
-    config: dict[str, Any], seconds: float, record: bool = False, runtime: str = MICROPYTHON
-) -> Run:
+class Rig(NamedTuple):
+    """An emulated Pico as `flash` leaves it."""
+
+    board: str = "pico"
+    chip: str = "lsm6dsox"
+    runtime: str = MICROPYTHON
+    play: Any = None
+
+    def pico(self, config: dict[str, Any], program: str | bytes = MAIN) -> Pico:
+        [board, *_] = boards.wirings(boards.load(self.board))
+        settings = {"format": 1, "board": board, "config": resolve(config)}
+        files: dict[str, str | bytes] = {SETTINGS: json.dumps(settings), "main.py": program}
+        if self.runtime == MICROPYTHON:
+            files |= build("armv6m")
+        else:
+            files |= {**build(None), **adafruit_driver(), "boot.py": BOOT}
+        return Pico(self.runtime, self.play, files, {"model": self.chip})
+
+
+I2C, SPI = Rig(), Rig("pico-spi")
+
+
+def sustain(config: dict[str, Any], seconds: float, record: bool = False, rig: Rig = I2C) -> Run:
     """Stream for so much of the board's time, or until something is lost."""
-    with (
-        _pico(config, runtime=runtime) as pico,
-        connect(pico.port, timeout=_PATIENCE_S, record=record) as board,
-    ):
+    with rig.pico(config) as pico, connect(pico.port, timeout=_PATIENCE_S, record=record) as board:
         rate, idle = board.pipeline.rate_hz, {}
         while board.status.frame < seconds * rate and not board.losses:
             board.poll()
@@ -85,27 +99,28 @@ def sustain(
         return Run(rate, not board.losses, sum(idle.values()) / max(1, len(idle)))
 
 
-def highest(preset: str, seconds: float, runtime: str = MICROPYTHON, most_hz: float = 6667) -> Run:
-    """The fastest step of the sensor that a preset holds for so long, with time left to sleep.
+def highest(
+    config: dict[str, Any], seconds: float, rig: Rig, record: bool = False, most_hz: float = 6667
+) -> Run:
+    """The fastest step of the sensor that a config holds for so long, with time left to sleep.
 
     Without that time, the FIFO may only be hiding a backlog.
     """
-    config = {"preset": preset, "learn_s": 1.5}  # so that learning and watching are both timed
-    most_hz = min(most_hz, 400_000 / 9 / set_up("lsm6dsox", resolve(config)).frame_bytes)
+    _, bytes_per_s = boards.bus_speed(boards.load(rig.board))
+    most_hz = min(most_hz, bytes_per_s / set_up(rig.chip, resolve(config)).frame_bytes)
     for rate in reversed(STEPS_HZ):
         if rate <= most_hz:
-            result = sustain({**config, "rate_hz": rate}, seconds, runtime=runtime)
+            result = sustain({**config, "rate_hz": rate}, seconds, record, rig)
             if result.lossless and result.idle >= 0.01:
                 return result
-    raise UserError(f"{preset} holds no rate on the emulated Pico; report this")
+    raise UserError("a config holds no rate on the emulated Pico; report this")
 
 
-def footprint() -> tuple[int, int, int]:
-    """At the default config: ms from reset to a first frame, bytes of RAM, a row's delay in us."""
-    with _pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=_PATIENCE_S) as port:
+def footprint(rig: Rig = I2C) -> Footprint:
+    """At the default config."""
+    with rig.pico({}, _PROBE) as pico, serial.Serial(pico.port, timeout=_PATIENCE_S) as port:
         port.read_until(b"\nmeasured")
-        started, ram, delay = map(int, port.readline().split())
-    return started, ram, delay
+        return Footprint(*map(int, port.readline().split()))
 
 
 def decoding(config: dict[str, Any], seconds: float = 4) -> float:
@@ -132,31 +147,36 @@ def _verdict(lossless: bool, idle: float) -> str:
 
 
 def on_micropython() -> None:
-    print("The application on the emulated Pico, I2C at 400 kHz")
-    started, ram, delay = footprint()
-    print(f"  default config: first frame {started} ms after reset, {ram} bytes of RAM with code")
-    print(f"  default config: a row leaves within {delay / 1000:.1f} ms of its last sample")
-    print(f"  default config: idle {sustain({}, 5).idle:.0%}")
-    for record, what in ((False, "rows"), (True, "rows and raw frames")):
-        rate, lossless, idle = sustain({**STANDARD, "rate_hz": TOP_HZ}, 10, record)
-        print(f"  Standard at {rate:g} Hz, {what}: {_verdict(lossless, idle)}")
-    for preset in PRESETS:
-        rate, _, idle = highest(preset, 4)
-        print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
+    print("The application on the emulated Pico, at the default config")
+    _, ram, delay = footprint()
+    print(f"  {ram} bytes of RAM with code, idle {sustain({}, 5).idle:.0%}")
+    print(f"  a row leaves within {delay / 1000:.1f} ms of its last sample")
+    for chip in names():
+        print(f"  {chip}: first frame {footprint(Rig(chip=chip)).started_ms} ms after reset")
+    for rig, top_hz in ((I2C, 1667), (SPI, 6667)):
+        print(f"The same with {boards.bus_speed(boards.load(rig.board))[0]}")
+        rate, lossless, idle = sustain({**STANDARD, "rate_hz": top_hz}, 10, rig=rig)
+        print(f"  Standard at {rate:g} Hz: {_verdict(lossless, idle)}")
+        rate, _, idle = highest(STANDARD, 3, rig, record=True)
+        print(f"  Standard, recorded: holds {rate:g} Hz, idle {idle:.0%}")
+        for preset in PRESETS:  # with so short a learn_s that watching is timed too
+            rate, _, idle = highest({"preset": preset, "learn_s": 1.5}, 3, rig)
+            print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
 
 
 def on_circuitpython() -> None:
-    print("The same under CircuitPython")
-    rate, lossless, idle = sustain({}, 10, True, CIRCUITPYTHON)
+    print("The same under CircuitPython, with I2C")
+    rig = Rig(runtime=CIRCUITPYTHON)
+    rate, lossless, idle = sustain({}, 10, True, rig)
     print(f"  default config at {rate:g} Hz, rows and raw frames: {_verdict(lossless, idle)}")
-    rate, _, idle = highest("motion", 10, CIRCUITPYTHON, 833)
+    rate, _, idle = highest({}, 10, rig, most_hz=833)
     print(f"  motion: holds {rate:g} Hz, idle {idle:.0%}")
 
 
 def on_the_host() -> None:
     print("This host, decoding a recording at 1,667 Hz and writing both files")
     for name, config in (("Standard", STANDARD), ("default features at hop 1", {"hop": 1})):
-        print(f"  {name}: {decoding({**config, 'rate_hz': TOP_HZ}):.0f} times the board's rate")
+        print(f"  {name}: {decoding({**config, 'rate_hz': 1667}):.0f} times the board's rate")
 
 
 def run() -> None:

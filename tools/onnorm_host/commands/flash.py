@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from onnorm.app import log
+from onnorm.config.presets import PRESETS
 
 from .. import config
 from ..console.notices import printable, tell
@@ -29,7 +30,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="found by its ID and by gravity, unless the sensor is moving",
     )
     parser.add_argument(
-        "--address", type=str.lower, choices=["0x6a", "0x6b"], help="if there are two sensors"
+        "--address", type=str.lower, choices=boards.ADDRESSES, help="if there are two sensors"
+    )
+    parser.add_argument(
+        "--source", type=Path, metavar="FILE", help="read your own sensor, in place of a chip"
     )
     parser.add_argument(
         "--text", action=BooleanOptionalAction, help="print numbers, for a serial plotter"
@@ -79,12 +83,16 @@ def run(args: Namespace) -> None:
         return
     if args.package_only:
         _refuse_all_but(args, "package_only", "compiler")
+    if args.source and (args.chip or args.address):
+        raise UserError("--source takes the place of a chip; leave out --chip and --address")
     job = Job(
         config=None if args.config is None else config.load(args.config).settings,
+        preset=args.config in PRESETS,
         port=args.port,
         board=boards.load(args.board) if args.board else None,
         chip=args.chip,
         address=int(args.address, 16) if args.address else None,
+        source=_program(args.source) if args.source else None,
         options=_options(args),
         main=_program(args.main) if args.main else files.MAIN if args.stream else None,
         no_main=args.no_main,

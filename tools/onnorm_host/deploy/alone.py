@@ -32,7 +32,7 @@ def check_settings(stated: dict[str, Any], settings: dict[str, Any], target: Tar
 def check_sampling(settings: dict[str, Any], setup: Setup, width: int) -> None:
     pin, board = settings.get("alarm_pin"), settings["board"]
     for line in _BUS_PINS:
-        if pin is not None and pin == board.get(line):
+        if pin is not None and pin == board.get(line) and not board.get("source"):
             raise UserError(f"GPIO {pin} is the sensor's {line.upper()}; give another --alarm-pin")
     if not settings.get("log"):
         return
@@ -40,7 +40,8 @@ def check_sampling(settings: dict[str, Any], setup: Setup, width: int) -> None:
         raise UserError(
             f'the log takes rows of {_MOST_COLUMNS} columns, not {width}; choose some with "keep"'
         )
-    if setup.depth < _STALL_S * setup.step_hz:
+    # A source without a FIFO has no better choice: each write costs it frames, which are marked.
+    if not board.get("source") and setup.depth < _STALL_S * setup.step_hz:
         fitting = max(step for step in setup.steps if setup.depth >= _STALL_S * step)
         raise UserError(
             f"at {setup.step_hz:g} Hz the sensor's FIFO would overrun while the log is written; "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from onnorm.sensor import chips
+from onnorm.sensor.spi import MOST_HZ
 
 from ..errors import UserError
 from .ports import choose
@@ -16,7 +17,9 @@ Board = dict[str, Any]
 _PACKED = Path(__file__).parents[1] / "boards"  # in a wheel
 FOLDER = _PACKED if _PACKED.is_dir() else Path(__file__).parents[3] / "boards"
 CHIP_NAMES = chips.names()
-_ADDRESSES = {"0x6a": 0x6A, "0x6b": 0x6B}  # JSON has no hexadecimal numbers
+# By their spelling, since JSON has no hexadecimal numbers
+ADDRESSES = {hex(address): address for family in chips.families() for address in family.ADDRESSES}
+_SPI_KEYS = {"spi", "sck", "mosi", "miso", "cs"}
 DEFAULTS: Board = {"title": "board", "i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
 
 
@@ -36,12 +39,13 @@ def _buses(value: Any) -> bool:
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("title", "machine", "firmware"), (lambda v: isinstance(v, str), "text")),
     "i2c": _whole(0, 3),
-    "sda": _whole(0, 63),
-    "scl": _whole(0, 63),
+    "spi": _whole(0, 3),
+    **dict.fromkeys(("sda", "scl", "sck", "mosi", "miso", "cs"), _whole(0, 63)),
+    "spi_hz": _whole(100_000, MOST_HZ),
     "i2c_hz": _whole(50_000, 1_000_000),
     "link_bytes_per_s": _whole(100, 100_000_000),
     "chip": (lambda v: v is None or v in CHIP_NAMES, "one of " + ", ".join(CHIP_NAMES)),
-    "address": (lambda v: v is None or _whole(0x6A, 0x6B)[0](v), '"0x6A" or "0x6B"'),
+    "address": (lambda v: v in (None, *ADDRESSES.values()), "one of " + ", ".join(ADDRESSES)),
     "other_buses": (_buses, 'a list like [{"i2c": 1, "sda": 2, "scl": 3}]'),
 }
 
@@ -59,11 +63,15 @@ def load(name: str) -> Board:
         written = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid JSON: {error}; correct it") from error
-    if not isinstance(written, dict) or not {"sda", "scl"} <= written.keys():
+    stated = written.keys() if isinstance(written, dict) else set()
+    if stated & _SPI_KEYS:
+        if missing := sorted(_SPI_KEYS - stated):
+            raise UserError(f"{path} puts the sensor on SPI; give it {' and '.join(missing)} too")
+    elif not {"sda", "scl"} <= stated:
         raise UserError(f'{path} names no pins; write them like {{"i2c": 0, "sda": 4, "scl": 5}}')
     for key in ("chip", "address"):
         if isinstance(written.get(key), str):
-            written[key] = _ADDRESSES.get(written[key].lower(), written[key].lower())
+            written[key] = ADDRESSES.get(written[key].lower(), written[key].lower())
     for key, value in written.items():
         if key not in _RULES:
             raise UserError(f"{path} has the unknown key {key!r}; use {', '.join(_RULES)}")
@@ -75,12 +83,21 @@ def load(name: str) -> Board:
 
 def matching(machine: str) -> list[Board]:
     """Our descriptions that fit a runtime's own name for its board."""
-    return [board for board in map(load, names()) if re.search(board["machine"], machine, re.I)]
+    known = [board for board in map(load, names()) if "machine" in board]
+    return [board for board in known if re.search(board["machine"], machine, re.I)]
 
 
 def recognise(machine: str) -> Board:
     found = [board["name"] for board in matching(machine)]
     return load(choose(f"description for {machine!r}", found or names(), "--board NAME or FILE"))
+
+
+def bus_speed(board: Board) -> tuple[str, float]:
+    """The sensor's bus in words, and the bytes that it moves in a second."""
+    if "cs" in board:
+        hz = board.get("spi_hz", MOST_HZ)
+        return f"SPI at up to {hz / 1e6:g} MHz", hz / 10
+    return f"I2C at {board['i2c_hz'] // 1000} kHz", board["i2c_hz"] / 9
 
 
 def wirings(board: Board) -> list[Board]:

@@ -12,6 +12,7 @@ from ..errors import UserError
 from .disks import SPARE, Disk, Mark, mark
 
 SETTINGS = "onnorm.json"
+SOURCE = "onnorm_source"  # the module that a user's source becomes, in /lib
 MAIN = b"from onnorm.app import main\n\nmain()\n"
 BOOT = b"""import usb_cdc
 
@@ -75,6 +76,17 @@ def install_program(disk: Disk, programs: Mapping[str, bytes | None], tell: Tell
             set_aside(disk, name, tell)
         if data is not None:
             disk.write(name, data)
+
+
+def install_source(disk: Disk, data: bytes, settings: dict[str, Any], tell: Tell) -> None:
+    """The settings keep its mark, so that a copy which was edited on the board is saved."""
+    path = f"lib/{SOURCE}.py"
+    found = disk.mark(path)
+    if found != mark(data):
+        if found and list(found) != settings.get("source_mark"):
+            set_aside(disk, path, tell)
+        disk.write(path, data)
+    settings["source_mark"] = list(mark(data))
 
 
 def adafruit_driver(libraries: Iterable[str] = _ADAFRUIT) -> dict[str, bytes]:

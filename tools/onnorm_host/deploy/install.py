@@ -17,7 +17,7 @@ from . import agreement, alone, boards, budget, files, library
 from .disks import Disk
 from .ports import choose
 from .repl import BoardError, Lost
-from .sensing import chip_by_gravity, find_sensor
+from .sensing import chip_by_gravity, find_sensor, named
 from .target import Target, connect
 
 Settings = dict[str, Any]
@@ -31,10 +31,12 @@ class Job:
     """What the user stated. All else stays as the board has it."""
 
     config: Settings | None = None
+    preset: bool = False  # whether that is a preset, whose rate may yield to the chip's
     port: str | None = None
     board: boards.Board | None = None
     chip: str | None = None
     address: int | None = None
+    source: bytes | None = None  # a user's own, in place of a chip
     options: Settings = field(default_factory=dict)  # by their keys in /onnorm.json
     main: bytes | None = None  # the program to install
     no_main: bool = False
@@ -44,7 +46,8 @@ class Job:
 def flash(job: Job, track: library.Track = iter) -> str:
     """Install the package, the settings and the program. Returns a line on what now runs."""
     if job.config:
-        budget.chip_setup(job.chip or (job.board or {}).get("chip"), job.config)
+        if (stated := job.chip or (job.board or {}).get("chip")) and not (job.preset or job.source):
+            budget.chip_setup(stated, job.config)
         config.build(job.config, block=1)
     with connect(job.port, job.board) as target:
         disk = target.writable_disk(job.drive)
@@ -55,19 +58,27 @@ def flash(job: Job, track: library.Track = iter) -> str:
         main = _program(job, kept, disk, target)
         settings["program"] = "stream" if main == files.MAIN else "own"
         pipeline = config.build(settings["config"], block=1)
-        _check(settings, settings["board"]["chip"], pipeline.width)
-        if target.circuitpython:
+        _check(job, settings, settings["board"]["chip"], pipeline.width)
+        if target.circuitpython and not (
+            settings["board"].get("source") or "cs" in settings["board"]
+        ):
             files.install_adafruit_driver(disk)
             disk.confirm()
 
         with _on_trial(target, disk, package, track) as new:
             tested = _self_test(target, settings["config"], new)
             target.load("trial", afresh=True)
-            settings["board"], found = find_sensor(target, settings["board"])
-            chip = _settle_chip(job, settings, found)
-            setup = _check(settings, chip, pipeline.width)
-            if not (tested and (started := _start(target, settings))):
-                raise _too_large(target, settings)
+            chip = found = None
+            if not settings["board"].get("source"):
+                settings["board"], found = find_sensor(target, settings["board"])
+                chip = _settle_chip(job, settings, found)
+            setup = _check(job, settings, chip, pipeline.width)
+            pipeline = config.build(settings["config"], block=1)
+            if not (tested and (started := _start(target, settings, job.source))):
+                raise _too_large(target, settings, job.source)
+            if not found:
+                setup = budget.source_setup(settings["config"], started["depth"])
+                budget.check_pace(started["frames"], started["missed"])
             budget.check_speed(settings["board"], setup, started["frame_us"], started["block_us"])
             if settings.get("log"):
                 alone.check_room(settings, started["room_kb"])
@@ -77,6 +88,8 @@ def flash(job: Job, track: library.Track = iter) -> str:
                     " into its firmware, build that again from this release"
                 )
 
+        if job.source:
+            files.install_source(disk, job.source, settings, tell)
         if main is not None:
             files.install_program(disk, _start_up(target, main, settings), tell)
         files.write_settings(disk, settings, tell)
@@ -84,9 +97,12 @@ def flash(job: Job, track: library.Track = iter) -> str:
         tell("the board keeps its config; --config gives it another")
     if main is None and not job.no_main:
         tell("the board keeps your program; --stream puts onnorm's in its place")
+    if setup.accel and setup.bandwidth_hz < 0.4 * setup.step_hz:
+        tell(f"at this rate, the sensor's own filter cuts off at {setup.bandwidth_hz:g} Hz")
+    sensor = named(chip, found["address"]) if chip and found else started["chip"]
     return (
-        f"{settings['board']['title']} on {target.repl.port}: {target.runtime}, {chip.upper()} at"
-        f" 0x{found['address']:02X}, {started['rate']} Hz, {pipeline.width} columns, fingerprint"
+        f"{settings['board']['title']} on {target.repl.port}: {target.runtime}, {sensor},"
+        f" {started['rate']} Hz, {pipeline.width} columns, fingerprint"
         f" {pipeline.fingerprint}, {started['free'] // 1024} KB of RAM free"
     )
 
@@ -106,6 +122,10 @@ def _merged(job: Job, kept: Settings, target: Target) -> Settings:
     board = job.board or (boards.DEFAULTS | kept["board"] if kept else None)
     board = dict(board or boards.recognise(target.machine))
     board.update(chip=job.chip or board["chip"], address=job.address or board["address"])
+    if job.source:
+        board["source"] = files.SOURCE
+    elif job.chip or job.address:
+        board.pop("source", None)
     settings = {"format": 1, **_DEFAULT_OPTIONS, **kept, **job.options, "board": board}
     try:
         settings["config"] = job.config or resolve(kept.get("config", {}))
@@ -131,11 +151,19 @@ def _program(job: Job, kept: Settings, disk: Disk, target: Target) -> bytes | No
     return None if (kept.get("program") == "own" if own is None else own) else files.MAIN
 
 
-def _check(settings: Settings, chip: str | None, width: int) -> Setup:
+def _check(job: Job, settings: Settings, chip: str | None, width: int) -> Setup:
     board, wanted = settings["board"], settings["config"]
-    setup = budget.chip_setup(chip, wanted)
-    if chip:
-        budget.check_bus(board, setup)
+    if board.get("source"):
+        setup = budget.source_setup(wanted)
+    else:
+        if job.preset and (suited := budget.at_own_rate(chip, wanted)) != wanted:
+            tell(f"the sensor lacks the preset's rate, so rate_hz is {suited['rate_hz']}")
+            wanted = settings["config"] = suited
+        setup = budget.chip_setup(chip, wanted)
+        if chip:
+            budget.check_bus(board, setup)
+            budget.check_filter(setup, wanted)
+    if chip or board.get("source"):
         alone.check_sampling(settings, setup, width)
     if settings["program"] == "stream":
         budget.check_link(board, setup, wanted, width, settings["output"] == "text")
@@ -210,23 +238,25 @@ def _settle_chip(job: Job, settings: Settings, found: dict[str, Any]) -> str:
     return board["chip"] or found["chip"]
 
 
-def _start(target: Target, settings: Settings) -> dict[str, Any] | None:
+def _start(target: Target, settings: Settings, source: bytes | None) -> dict[str, Any] | None:
     """What `trial.start` reports, or None if the board's RAM is too small."""
     try:
-        result = target.repl.value(f"start({json.dumps(settings)!r})", timeout=300)
+        texts = [json.dumps(settings), *([source.decode()] if source else [])]
+        result = target.repl.value(f"start(*{texts!r})", timeout=300)
     except BoardError as error:
         if error.kind != "MemoryError":
             raise
         return None
     if "error" in result:
-        raise UserError(result["error"])
+        mend = settings["board"].get("source") and "; " not in result["error"]
+        raise UserError(result["error"] + ("; check the source's code and wires" if mend else ""))
     if "free" not in result:
         return None
     result["free"] += target.borrowed_ram
     return result if result["free"] >= _SPARE_RAM else None
 
 
-def _too_large(target: Target, settings: Settings) -> UserError:
+def _too_large(target: Target, settings: Settings, source: bytes | None) -> UserError:
     """The refusal, with the longest halved window that the board takes."""
     step = "use fewer channels or features, a shorter window or a longer hop"
     smaller = dict(settings["config"])
@@ -239,7 +269,7 @@ def _too_large(target: Target, settings: Settings) -> UserError:
         except (ValueError, UserError):
             break
         target.load("trial", afresh=True)
-        if _start(target, trying):
+        if _start(target, trying, source):
             step = f"a window of {smaller['window']} would fit, or use fewer channels or features"
             break
     return UserError(f"the config is too large for the board's RAM; {step}")

@@ -4,6 +4,8 @@ from math import dist, hypot
 from statistics import fmean
 from typing import Any
 
+from onnorm.sensor.chips import family_of
+
 from ..errors import UserError
 from .boards import Board, wirings
 from .ports import choose
@@ -22,14 +24,21 @@ def find_sensor(target: Target, board: Board) -> tuple[Board, dict[str, Any]]:
         if "error" in found:
             errors.append(found["error"])
             continue
-        if found["address"] == 0x6A and not wiring["address"]:
-            other = target.repl.value(f"probe({ {**wiring, 'address': 0x6B}!r})")
+        first, second = family_of(found["chip"]).ADDRESSES
+        if found["address"] == first and not wiring["address"]:
+            other = target.repl.value(f"probe({ {**wiring, 'address': second}!r})")
             if "error" not in other:
-                wiring["address"] = int(choose("sensor", ["0x6A", "0x6B"], "--address"), 16)
-                found = other if wiring["address"] == 0x6B else found
+                both = [f"0x{first:02X}", f"0x{second:02X}"]
+                wiring["address"] = int(choose("sensor", both, "--address"), 16)
+                found = other if wiring["address"] == second else found
         return wiring, found
     others = "".join(f" (or {bus['sda']} and {bus['scl']})" for bus in board.get("other_buses", []))
     raise UserError(errors[0] + others * ("SDA" in errors[0]))
+
+
+def named(chip: str, address: int | None) -> str:
+    """A chip and its place, for a user."""
+    return chip.upper() + (f" at 0x{address:02X}" if address else " on SPI")
 
 
 def gravity(found: dict[str, Any]) -> tuple[float, bool]:

@@ -84,13 +84,16 @@ class Target:
                 self._importing = None
 
     def _set_path(self, top: Path | str) -> None:
-        """A frozen onnorm comes first, as at power-on; one beside /lib will be set aside."""
+        """A frozen onnorm comes first, as at power-on; one beside /lib will be set aside.
+
+        The last two places are for what a user's source imports.
+        """
         self.borrowed_ram, place = 0, ""
         if isinstance(top, Path):
             self.borrowed_ram = self.repl.value(_FREE_RAM)
             place = self.repl.lend(top)
             self.borrowed_ram -= self.repl.value(_FREE_RAM)
-        self.repl.run(f"import sys; sys.path[:] = ['.frozen', '{place}/lib']")
+        self.repl.run(f"import sys; sys.path[:] = ['.frozen', '{place}/lib', '/', '/lib']")
 
     @property
     def arch(self) -> str | None:

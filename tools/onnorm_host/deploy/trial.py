@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def probe(board: "dict[str, Any]") -> "dict[str, Any]":
     """The chip, its address and a second of its mean counts at 16 g, in parts; or an error."""
-    config = {"channels": ["ax", "ay", "az"], "rate_hz": 416, "accel_range_g": 16}
+    config = {"channels": ["ax", "ay", "az"], "rate_hz": 208, "accel_range_g": 16}
     try:
         sensor = open_sensor(board, config, 64)
     except SensorError as error:
@@ -65,24 +65,50 @@ def _room_kb(app: "Any") -> int:
     return (disk[0] * disk[3] + held) // 1024
 
 
-def start(text: str) -> "dict[str, Any]":
-    """Start the application with these settings, as at power-on, and stop it again."""
+def sample(app: "Any") -> "dict[str, int]":
+    """Read a user's source for a second: the frames that it gave, and those that were missed."""
+    sensor, clock, frames = app.sampler.sensor, app.clock, 0
+    began = clock.ticks_ms()
+    while app.sampler and clock.ticks_diff(clock.ticks_ms(), began) < 1000:
+        frames += app.sampler.count
+        app.step()
+        app.sleep()
+    return {"frames": frames, "missed": sensor.counts[0], "depth": sensor.depth}
+
+
+def start(text: str, source: str = "") -> "dict[str, Any]":
+    """Start the application with these settings, as at power-on, and stop it again.
+
+    `source` is the text of a user's source that is not on the board yet.
+    """
     from onnorm.app.application import TOO_LARGE, Application
 
     settings = json.loads(text)
     settings["watchdog_s"] = settings["log_kb"] = 0  # so the log is loaded, but writes nothing
     result: dict[str, Any] = {}
+    if source:
+        from onnorm.sensor.source import class_in
+
+        names = {"__name__": settings["board"]["source"]}
+        try:
+            exec(source, names)
+            settings["board"]["source"] = class_in(names)
+        except Exception as error:
+            return {"error": "the source raises " + repr(error)}
     app = Application(settings, NoLink())
     app.step()
-    if app.failure not in ("", TOO_LARGE):
-        result["error"] = app.failure
+    if app.sampler and settings["board"].get("source"):
+        result.update(sample(app))
+    if app.fault not in ("", TOO_LARGE):
+        result["error"] = app.fault
     if sampler := app.sampler:
         gc.collect()
         result["free"] = gc.mem_free()  # type: ignore[attr-defined]
         if app.log:
             result["free"] -= 1500 * len(app.log.rings)  # the cache of each open file
             result["room_kb"] = _room_kb(app)
-        result.update(rate=sampler.sensor.rate_text, fingerprint=sampler.pipeline.fingerprint)
+        result.update(chip=sampler.sensor.chip, rate=sampler.sensor.rate_text)
+        result["fingerprint"] = sampler.pipeline.fingerprint
         result.update(pace(sampler.pipeline, sampler.frames, sampler.sensor.block, sampler.clock))
     app.close()
     return result

@@ -49,6 +49,7 @@ class Machine:
         if sensor is None:
             self.chip.unplug()
         wiring.Controller(mcu, self.chip)
+        wiring.SpiController(mcu, self.chip)
         wiring.Pins(mcu, self.chip)
         flash.charge(mcu)
         bite = self.clock.create_alarm(lambda: self._reset(watchdog=True))

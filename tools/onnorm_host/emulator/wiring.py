@@ -1,11 +1,19 @@
-"""The simulated sensor, wired to the emulated Pico: SDA on GP4, SCL on GP5, with pull-ups."""
+"""The simulated sensor, wired to the emulated Pico: on I2C and on SPI at once.
+
+SDA is on GP4 and SCL on GP5, with pull-ups. MISO is on GP16, CS on GP17, SCK on GP18, MOSI on GP19.
+"""
 
 from typing import Any
 
 from ..sim import Chip
+from ..sim.spi import SpiPort
 
 _SDA, _SCL = 4, 5
-_I2C_FUNCTION = 3
+_SPI_PINS = {"miso": 16, "sck": 18, "mosi": 19}
+_CS = 17
+_SPI_FUNCTION, _I2C_FUNCTION = 1, 3
+_MOST_SPI_HZ = 10_000_000
+_CLK_PERI_CTRL = 0x40008048
 _TX_EMPTY = 1 << 4
 _RESET_I2C0 = 1 << 3
 
@@ -58,6 +66,36 @@ class Controller:
     def _read(self, acknowledge: bool) -> None:
         self._tick(9 * self._bit_ns)
         self._i2c.complete_read(self._chip.read())
+
+
+class SpiController:
+    """Answers the SPI0 block. Each byte takes its eight clocks, and one and a half to the next."""
+
+    def __init__(self, mcu: Any, chip: Chip) -> None:
+        self._mcu, self._spi, self._port = mcu, mcu.spi[0], SpiPort(chip)
+        self._answer, self._hz = 0, 0.0
+        self._done = mcu.clock.create_alarm(lambda: self._spi.complete_transmit(self._answer))
+        self._spi.on_transmit = self._transmit
+        for pin in (_CS, _SPI_PINS["sck"], _SPI_PINS["mosi"]):  # a breakout's pull-ups
+            mcu.gpio[pin].set_input_value(True)
+        mcu.gpio[_CS].add_listener(self._select)
+
+    def _select(self, *_: object) -> None:
+        gpio, spi, port = self._mcu.gpio, self._spi, self._port
+        port.select(gpio[_CS].value != 0)
+        unwired = [
+            key for key, pin in _SPI_PINS.items() if gpio[pin].function_select != _SPI_FUNCTION
+        ]
+        # rp2040py takes the block's clock for the processor's. MicroPython gives it USB's.
+        on_usb_clock = self._mcu.read_uint32(_CLK_PERI_CTRL) >> 5 & 7 == 2
+        self._hz = spi.clock_frequency * (48e6 / self._mcu.clk_peri if on_usb_clock else 1)
+        # The chip reads on a rising clock, which modes 0 and 3 suit. rp2040py calls mode 3 "2".
+        understood = spi.spi_mode in (0, 2) and self._hz <= _MOST_SPI_HZ
+        port.loose = unwired[0] if unwired else "" if understood else "sck"
+
+    def _transmit(self, value: int) -> None:
+        self._answer = self._port.exchange(value)
+        self._done.schedule(9.5e9 / (self._hz or 1e6))
 
 
 class Pins:

@@ -44,12 +44,14 @@ class SimulatedBoard:
         source: Any = None,
         paced: bool = False,
         trim: int = 0,
+        model: str = "lsm6dsox",
+        bus: Any = Bus,
         **settings: Any,
     ) -> None:
         self.settings = {"format": 1, "board": {"name": "simulated"}, "config": config, **settings}
         self.clock = Clock()
-        self.chip = Chip(self.clock, source, trim=trim)
-        self.bus = Bus(self.chip)
+        self.chip = Chip(self.clock, source, model, trim=trim)
+        self.bus = bus(self.chip)
         self.store = Store(Memory(bytearray(1 << 20)))
         self.cable = Cable()
         self.paced = paced

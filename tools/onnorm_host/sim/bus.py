@@ -18,6 +18,7 @@ class Bus(Interface):
 
     def __init__(self, chip: "Chip", hz: int = 400_000) -> None:
         self.chip = chip
+        self.bytes_per_s = hz // 9
         self.unplug_ms = 300
         self.transfers = 0
         self._clock: Any = chip.clock

@@ -1,16 +1,15 @@
-"""An LSM6DS at the level of its registers, after ST's data sheets and register headers.
+"""What every simulated chip has: a clock, something to feel, power, and a side on the bus.
 
-It is a model of the chip, and shares no code or table with the driver. It allocates nothing
-once built. Filters, interrupts, watermarks and the embedded functions are left out.
+Each is a model of its chip, and shares no code or table with the driver. It allocates nothing once
+built.
 """
 
-from .fifo import ACCEL, GYRO, PatternFifo, TaggedFifo
 from .sources import Motion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Protocol
+    from typing import Any, Protocol
 
     class Time(Protocol):
         @property
@@ -18,51 +17,61 @@ if TYPE_CHECKING:
 
     Source = Callable[[int, list[int], "Chip"], None]
 
-# WHO_AM_I, kind of FIFO, its words
-MODELS = {
-    "lsm6dsox": (0x6C, TaggedFifo, 512),
-    "lsm6dso": (0x6C, TaggedFifo, 512),
-    "lsm6dso32": (0x6C, TaggedFifo, 512),
-    "ism330dhcx": (0x6B, TaggedFifo, 512),
-    "lsm6ds3trc": (0x6A, PatternFifo, 2048),
-    "lsm6ds3": (0x69, PatternFifo, 4096),
-    "lsm6ds33": (0x69, PatternFifo, 4096),
-}
-_LABEL_DECIHZ = (0, 125, 260, 520, 1040, 2080, 4160, 8330, 16660, 33320, 66640)
-_UNSETTLED_GYRO = (0, 4, 4, 4, 4, 4, 4, 4, 136, 271, 541)  # samples, after it has woken
-_UNSETTLED_ACCEL = (0, 4, 4, 4, 4, 4, 4, 4, 14, 14, 35)
-_MS = 1_000_000
+MS = 1_000_000
 _NEVER = 1 << 61
 
 
+def kinds() -> "dict[str, Any]":
+    """The class of each model."""
+    from .lsm6ds import LSM6DS
+    from .mpu6050 import MPU6050
+
+    return {model: kind for kind in (LSM6DS, MPU6050) for model in kind.MODELS}
+
+
 class Chip:
-    """`trim` sets the oscillator's error in steps of 0.15%; only tagged chips report it."""
+    """`Chip(...)` makes the subclass for its `model`, as `pathlib.Path` does for its system.
+
+    `trim` sets the oscillator's error in steps of 0.15%. `identity` replaces the model's ID.
+    """
+
+    MODELS: "dict[str, Any]"  # by name; each entry begins with its ID
+    ADDRESS: int
+    BOOT_MS: int  # from power-on until it answers
+    spi = False  # whether it has that
+    # What a source may read
+    period_ps: int
+    accel_range_g: int
+    gyro_range_dps: int
+
+    def __new__(
+        cls, clock: "Time", source: "Any" = None, model: str = "lsm6dsox", *rest: int, **more: "Any"
+    ) -> "Any":
+        if cls is Chip:  # made whole here, since MicroPython initialises only the class asked for
+            return kinds()[model](clock, source, model, *rest, **more)
+        return object.__new__(cls)
 
     def __init__(
         self,
         clock: "Time",
         source: "Source | None" = None,
         model: str = "lsm6dsox",
-        address: int = 0x6A,
+        address: "int | None" = None,
         trim: int = 0,
+        identity: "int | None" = None,
     ) -> None:
         self.clock = clock
         self.source = source or Motion()
         self.model = model
-        self.address = address
+        self.address = self.ADDRESS if address is None else address
         self.trim = trim
+        self.identity = identity or self.MODELS[model][0]
         self.registers = bytearray(256)
-        self._identity, kind, words = MODELS[model]
-        self._tagged = kind is TaggedFifo
-        self.fifo = kind(self.registers, words)
         self.index = 0  # of the next sample; it counts on whatever befalls the chip
         self._counts = [0] * 6
-        self._codes = [0, 0, 0]  # by sensor, like the next
-        self._settled_ns = [0, 0, 0]
-        self._second = 0  # the sensor whose word is still to follow in this period
-        self._pointer = self._back_ns = self._reset_ns = self._code = self._due_ns = 0
+        self._pointer = self._back_ns = 0
         self._addressing = False
-        self._set_rate(4)
+        self._build()
         self._defaults()
 
     def reset(self) -> None:
@@ -70,132 +79,46 @@ class Chip:
         self.unplug(0)
 
     def unplug(self, ms: "int | None" = None) -> None:
-        """Lose power for `ms`, or until `plug`. The chip answers again 15 ms after that."""
+        """Lose power for `ms`, or until `plug`. The chip answers again BOOT_MS after that."""
         self._catch_up()
         self._defaults()
-        self._back_ns = _NEVER if ms is None else self.clock.ns + (ms + 15) * _MS
+        self._back_ns = _NEVER if ms is None else self.clock.ns + (ms + self.BOOT_MS) * MS
 
     def plug(self) -> None:
-        self._back_ns = min(self._back_ns, self.clock.ns + 15 * _MS)
+        self._back_ns = min(self._back_ns, self.clock.ns + self.BOOT_MS * MS)
+
+    def awake(self) -> bool:
+        return self.clock.ns >= self._back_ns
 
     def select(self, address: int, reading: bool) -> bool:
         """A start condition and an address. Returns whether the chip acknowledges."""
         self._addressing = not reading
-        return address == self.address and self.clock.ns >= self._back_ns
+        return address == self.address and self.awake()
+
+    def point(self, register: int) -> None:
+        """Make `register` the one that is read or written next."""
+        self._pointer, self._addressing = register, False
 
     def write(self, value: int) -> None:
         if self._addressing:
-            self._pointer, self._addressing = value, False
-            return
-        self._catch_up()
-        address = self._step()
-        if address == 0x12 and value & 1:
-            self._defaults()
-            self._reset_ns = self.clock.ns + 50_000
-        elif address < 0x1A and address != 0x0F and self.clock.ns >= self._reset_ns:
-            self.registers[address] = value
-            if address == 0x0A and not value & 7:
-                self.fifo.clear()
-            elif address in (0x10, 0x11):
-                self._configure(ACCEL if address == 0x10 else GYRO, value >> 4)
+            self.point(value)
+        else:
+            self._catch_up()
+            self._store(value)
 
     def read(self) -> int:
-        if self.clock.ns >= self._due_ns:
-            self._catch_up()
-        address = self._step()
-        if address == self.fifo.FIRST:
-            self.fifo.pop()
-        elif address < 0x3E:
-            if address >= 0x3A:
-                return self.fifo.status(address)
-            if address == 0x12 and self.clock.ns < self._reset_ns:
-                return 0x05
-            if address in (0x27, 0x2D):
-                self.registers[0x1E] &= ~2 if address == 0x27 else ~1
-        return self.registers[address]
+        raise NotImplementedError
 
-    def _step(self) -> int:
-        address = self._pointer
-        if self.registers[0x12] & 4:
-            fifo = self.fifo
-            wraps = address == fifo.FIRST + fifo.SIZE - 1
-            self._pointer = fifo.FIRST if wraps else address + 1 & 255
-        return address
+    def _build(self) -> None:
+        raise NotImplementedError
 
     def _defaults(self) -> None:
-        for address in range(256):
-            self.registers[address] = 0
-        self.registers[0x0F] = self._identity
-        self.registers[0x12] = 0x04
-        if self._tagged:
-            self.registers[0x18] = 0xE0
-            self.registers[0x63] = self.trim & 255
-        self.fifo.clear()
-        self._configure(ACCEL, 0)
-        self._configure(GYRO, 0)
+        """The state after a reset."""
+        raise NotImplementedError
 
-    def _configure(self, sensor: int, code: int) -> None:
-        code = min(code, 8 if sensor == GYRO and self._identity == 0x69 else 10)
-        self._codes[sensor] = code
-        if code:
-            self._set_rate(max(self._codes))
-        samples = (_UNSETTLED_GYRO if sensor == GYRO else _UNSETTLED_ACCEL)[code]
-        waking = 70 * _MS if sensor == GYRO else 0
-        self._settled_ns[sensor] = self.clock.ns + waking + samples * self.period_ps // 1000
-        accel, gyro = self.registers[0x10], self.registers[0x11]
-        self.accel_range_g = (2, 16, 4, 8)[accel >> 2 & 3] << (self.model == "lsm6dso32")
-        self.gyro_range_dps = 125 if gyro & 2 else 250 << (gyro >> 2 & 3)
-        if gyro & 1 and self.model == "ism330dhcx":
-            self.gyro_range_dps = 4000
-
-    def _set_rate(self, code: int) -> None:
-        if code != self._code:
-            self._code = code
-            speed = 10_000 + 15 * self.trim
-            if self._tagged:
-                self.period_ps = (10**16 // speed << 10 - code) // 6667
-            else:
-                self.period_ps = 10**17 // (speed * _LABEL_DECIHZ[code])
-            self._next_ps = self.clock.ns * 1000 + self.period_ps
-            self._second = self._due_ns = 0
+    def _store(self, value: int) -> None:
+        raise NotImplementedError
 
     def _catch_up(self) -> None:
-        """Take every sample that is due. The second sensor's word trails the first's a little."""
-        now = self.clock.ns * 1000
-        unseen = (now - self._next_ps) // self.period_ps - self.fifo.words - 2
-        if unseen > 0:  # they would only be overwritten
-            self.index += unseen
-            self._next_ps += unseen * self.period_ps
-        while True:
-            due = self._next_ps - (self.period_ps * 7 // 8 if self._second else 0)
-            if due > now:
-                self._due_ns = due // 1000
-                return
-            if self._second:
-                self._convert(self._second, self.index - 1, due)
-                self._second = 0
-                continue
-            self.source(self.index, self._counts, self)
-            first = ACCEL if self._tagged and self.index % 5 > 2 else GYRO
-            self._convert(first, self.index, due)
-            self._second = ACCEL + GYRO - first
-            self.index += 1
-            self._next_ps += self.period_ps
-
-    def _convert(self, sensor: int, index: int, at_ps: int) -> None:
-        code = self._codes[sensor]
-        if not code or index % (1 << self._code - code):
-            return
-        registers = self.registers
-        start, first = (0x22, 3) if sensor == GYRO else (0x28, 0)
-        settled = at_ps // 1000 >= self._settled_ns[sensor]
-        for axis in range(3):
-            count = self._counts[first + axis] if settled else 0x7FFD
-            if not -32768 <= count <= 32767:
-                count = 32767 if count > 0 else -32768
-            registers[start + 2 * axis] = count & 255
-            registers[start + 2 * axis + 1] = count >> 8 & 255
-        registers[0x1E] |= 2 if sensor == GYRO else 1
-        stored = min(code, self.fifo.rate_code(sensor))
-        if stored and registers[0x0A] & 7 and not index % (1 << self._code - stored):
-            self.fifo.store(sensor, registers, start, index)
+        """Take every sample that is due."""
+        raise NotImplementedError

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 WHO_AM_I = 0x0F
 ADDRESSES = (0x6A, 0x6B)
+HAS_SPI = True
 CHIPS = (
     ("lsm6dsox", 0x6C),
     ("lsm6dso", 0x6C),
@@ -31,12 +32,18 @@ _BDU_AND_IF_INC = 0x44
 _DS3_OVERSAMPLING = {12.5: 8, 26: 4, 52: 2, 3333: 2}
 
 
-def set_up(chip: str, config: "dict[str, Any]") -> Setup:
+def identify(identity: int, named: "str | None") -> "str | None":
+    """Chips share IDs. One that is not named is the first with its ID."""
+    fitting = (name for name, known in CHIPS if known == identity and named in (name, None))
+    return next(fitting, None)
+
+
+def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:
     """Only the sensors that the channels need are turned on.
 
     `control` is what WHO_AM_I, CTRL1_XL, CTRL2_G and CTRL3_C then read.
     """
-    identity, axes = dict(CHIPS)[chip], axes_of(config)
+    axes = axes_of(config)
     gyro, accel = min(axes) < 3, max(axes) >= 3
     steps = STEPS_HZ[:8] if gyro and identity == _DS3 else STEPS_HZ
     step_hz = steps[choose_step(chip, config["rate_hz"], steps)]

@@ -52,6 +52,9 @@ class Pattern(LSM6DS):
         size = setup.frame_bytes // setup.oversampling
         layout = [len(setup.axes), size, (1, 2, 4, 8).index(setup.oversampling)]
         self._layout = bytearray(layout + [2 * axis % size for axis in setup.axes])
+        # What SPI reads while a wire is off. No accelerometer is so still, but a gyro may be.
+        unchecked = setup.accel and not bus.addressed
+        self._blanks = (bytes(size), b"\xff" * size) if unchecked else ()
 
     def prepare(self) -> int:
         self.put(_FIFO_CTRL3, self.setup.gyro << 3 | self.setup.accel)
@@ -66,6 +69,11 @@ class Pattern(LSM6DS):
         if status[2] or status[3] & 3:
             return MISALIGNED
         return (status[0] | (status[1] & self._high_bits) << 8) // self._words
+
+    def take(self, view: "Any") -> None:
+        LSM6DS.take(self, view)
+        for blank in self._blanks:
+            self._hear(self.raw.find(blank, 0, len(view)) < 0)
 
     def unpack(self, frames: "array[int]", first: int, count: int) -> int:
         _unpack(self.raw, frames, self._layout, first, count)
