@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from serial.tools.list_ports import comports
 
@@ -113,8 +112,7 @@ class Target:
 
     def package(self, compiler: str | None = None) -> dict[str, bytes]:
         self.compiler = compiler
-        stated: Any = {"compiler": compiler} if compiler else {}
-        return build(self.arch, **stated)
+        return build(self.arch, compiler=compiler)
 
     def writable_disk(self, drive: Path | None = None) -> Disk:
         """The way to change files. A FAT drive must never have two writers."""
