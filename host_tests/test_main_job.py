@@ -15,7 +15,6 @@ from board_support import Cut, command, refusal
 from onnorm.config.settings import resolve
 from onnorm_host.deploy import build, files, library, target
 from onnorm_host.deploy.install import Job, flash
-from onnorm_host.deploy.package import compile_module, plain, sources
 from onnorm_host.deploy.repl import Repl
 from onnorm_host.link import connect
 from onnorm_host.recording.options import FileOptions
@@ -186,15 +185,16 @@ def test_the_prompt_needs_no_english_and_no_change_of_port_settings(pico, monkey
 @pytest.mark.parametrize("fault", ["rows[0] += 1", "__import__('machine').reset()"])
 def test_a_bad_build_never_reaches_the_board(emulated, capsys, monkeypatch, fault):
     sound = build("armv6m")
-    text = sources()["onnorm/pipeline.py"] + (
-        "\nclass Pipeline(Pipeline):\n def feed(self, *call):\n"
+    bad = {path.replace("onnorm/pipeline.", "onnorm/sound."): data for path, data in sound.items()}
+    bad["lib/onnorm/pipeline.py"] = (
+        "from .sound import Pipeline as Sound\nclass Pipeline(Sound):\n def feed(self, *call):\n"
         f"  made, rows = super().feed(*call), self.rows\n  {fault}\n  return made\n"
-    )
-    bad = {**sound, "lib/onnorm/pipeline.mpy": compile_module("pipeline.py", plain(text), "armv6m")}
+    ).encode()
     monkeypatch.setattr(target, "build", lambda *_, **__: bad)
     monkeypatch.setattr(target, "Repl", lambda port: Repl(port, patience=15))
     with emulated(files={**sound, "main.py": "mine = 1"}) as pico:
         line = refusal(capsys, "flash", "--port", pico.port)
+        assert ("other integers" if "rows" in fault else "crashed") in line
         assert "keeps what it had" in line and "--compiler viper" in line
         with target.connect(pico.port) as board:
             disk = board.writable_disk()

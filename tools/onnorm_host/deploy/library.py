@@ -9,7 +9,7 @@ from zlib import crc32
 
 from .disks import FOLDER, Disk, Mark, mark
 from .files import Tell, set_aside
-from .package import plain, sources
+from .package import sources
 
 PACKAGE = "lib/onnorm"
 RECEIPT = f"{PACKAGE}/installed.json"  # the CRC-32 of each file that was installed, by its path
@@ -53,9 +53,7 @@ def survey(disk: Disk, package: Package) -> Survey:
     crcs: dict[str, list[int]] = json.loads(_FIRST_RELEASE.read_bytes())
     ours = set()
     for name, text in sources().items():
-        known = crcs.setdefault(f"lib/{name}", [])
-        if f"lib/{name}" in present:
-            known += crc32(text.encode()), crc32(plain(text).encode())
+        crcs.setdefault(f"lib/{name}", []).append(crc32(text.encode()))  # as mip installs it
     for path, data in package.items():
         crcs.setdefault(path, []).append(crc32(data))
     if RECEIPT in present:
