@@ -1,6 +1,8 @@
 """The `onnorm` command. Only the chosen command's module is imported."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -51,6 +53,9 @@ def _leave(number: int, _: object) -> NoReturn:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if argv is None:  # the process is ours; sweeping the libraries' objects is 1/5 of a short run
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         with signals.handled(_leave, signals.ENDING):
