@@ -18,6 +18,8 @@ def _bound(label, expected, std, count):
         return 1e-9
     if label in ("skew", "kurtosis", "crest"):
         return 0.02 + 0.01 * np.abs(expected)
+    if re.fullmatch(r"acf\d+|corr", label):
+        return 0.01
     if re.fullmatch(r"bin\d+|.*Hz|.*rpm", label):
         return 0.25 * count + 0.01 * std
     return 0.02 * count + 0.001 * np.abs(expected)
@@ -55,17 +57,15 @@ def errors(make, config, frames):
 
 def feature_errors(found, config, source, count=1):
     """Each column's worst error as a share of its bound, where a count is worth `count`."""
-    shares = {}
-    for channel, x in zip(config["channels"], source.astype(float).T, strict=True):
-        windows = reference.windows_of(x, config)
-        std = windows.std(1)
-        for name in config["features"]:
-            for label, expected in reference.feature(name, windows, config).items():
-                got = found[f"{channel}_{label}"].to_numpy()
-                if label == "var":
-                    got, expected = np.sqrt(got), np.sqrt(expected)
-                share = np.abs(got - expected) / _bound(label, expected, std, count)
-                shares[f"{channel}_{label}"] = share.max()
+    signals = zip(config["channels"], source.astype(float).T, strict=True)
+    windows = {channel: reference.windows_of(x, config) for channel, x in signals}
+    stds, shares = {channel: w.std(1) for channel, w in windows.items()}, {}
+    for signal, label, expected in reference.features(windows, config):
+        got = found[f"{signal}_{label}"].to_numpy()
+        if label == "var":
+            got, expected = np.sqrt(got), np.sqrt(expected)
+        share = np.abs(got - expected) / _bound(label, expected, stds.get(signal), count)
+        shares[f"{signal}_{label}"] = share.max()
     return shares
 
 

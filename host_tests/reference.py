@@ -42,6 +42,16 @@ def _filtered(x, kind, hz, rate):
     return dsp.sosfilt(sos, x, zi=dsp.sosfilt_zi(sos) * x[0])[0]
 
 
+def gravity_parts(found, args, rate):
+    axes = [found[arg] for arg in args if arg in found]
+    hz = 0.3 if args[-1] in found else hertz(args[-1])
+    gravity = np.column_stack([_filtered(axis, "lowpass", hz, rate) for axis in axes[-3:]])
+    length, vector = np.linalg.norm(gravity, axis=1), np.column_stack(axes[:3])
+    along = (vector * gravity).sum(1) / np.where(length > 0, length, 1)
+    across = np.sqrt(np.maximum((vector**2).sum(1) - along**2, 0))
+    return {"vertical": along, "horizontal": across, "gravity": length}
+
+
 def signals(config, frames):
     """Every channel and derived signal, by name."""
     x = np.asarray(frames, float).reshape(-1, len(config["channels"]))
@@ -54,6 +64,8 @@ def signals(config, frames):
             found[name] = np.sqrt(sum(found[arg] ** 2 for arg in args))
         elif kind == "jerk":
             found[name] = np.diff(first, prepend=first[0])
+        elif kind in ("vertical", "horizontal"):
+            found[name] = gravity_parts(found, args, rate)[kind]
         elif kind == "envelope":
             smoothing = hertz(args[2]) if args[2:] else hertz(args[1]) / 2
             rectified = np.abs(_filtered(first, "highpass", hertz(args[1]), rate))
@@ -91,6 +103,12 @@ def feature(name, w, config):
     }
     if name in simple:
         return {name: simple[name]()}
+    if name.startswith("segments"):
+        parts = np.array_split(w, int(name[8:]), axis=1)
+        return {f"segment{i + 1}": part.mean(1) for i, part in enumerate(parts)}
+    if name.startswith("acf"):
+        lag = int(name[3:])
+        return {name: (d[:, lag:] * d[:, :-lag]).sum(1) / (n * std**2)}
     if name[0] == "p":
         return {name: np.percentile(w, float(name[1:]), axis=1)}
     if name != "spectrum" and "-" not in name:
@@ -107,22 +125,36 @@ def feature(name, w, config):
     return {name: np.sqrt(power[:, inside].sum(1))}
 
 
+def features(windows, config):
+    """(signal, label, values) of each column, given each signal's windows."""
+    pairs = [re.findall(r"\w+", name)[1:] for name in config["features"] if "(" in name]
+    for signal, w in windows.items():
+        for name in config["features"]:
+            if "(" not in name:
+                yield from ((signal, *item) for item in feature(name, w, config).items())
+    for a, b in pairs:
+        moving = zip(windows[a], windows[b], strict=True)
+        values = [np.corrcoef(x, y)[0, 1] if np.ptp(x) and np.ptp(y) else 0 for x, y in moving]
+        yield f"{a}_{b}", "corr", np.array(values)
+
+
 def rows(config, frames):
     """The rows of an adaptive or unscaled pipeline, as a data frame."""
     config = resolve(config)
     scale, method, hop = config["scale"], config["method"], config["hop"]
     per_second = config["rate_hz"] / (hop if scale == "features" else 1)
     alpha = config.get("alpha") or 1 / (config["memory_s"] * per_second)
+    windows = {
+        name: windows_of(scores(x, alpha, method)[:, 0] if scale == "samples" else x, config)
+        for name, x in signals(config, frames).items()
+    }
     columns = {}
-    for name, x in signals(config, frames).items():
-        w = windows_of(scores(x, alpha, method)[:, 0] if scale == "samples" else x, config)
-        for wanted in config["features"]:
-            for label, values in feature(wanted, w, config).items():
-                if scale == "features":
-                    values = scores(values, alpha, method, column_floor(label, method))[:, 0]
-                if any(fnmatchcase(f"{name}_{label}", pattern) for pattern in config["keep"]):
-                    columns[f"{name}_{label}"] = values
-    index = np.arange(len(w))
+    for signal, label, values in features(windows, config):
+        if scale == "features":
+            values = scores(values, alpha, method, column_floor(label, method))[:, 0]
+        if any(fnmatchcase(f"{signal}_{label}", pattern) for pattern in config["keep"]):
+            columns[f"{signal}_{label}"] = values
+    index = np.arange(len(values))
     seen = {"samples": index * hop, "features": index, "none": index + np.inf}[scale]
     ready = seen >= config["warmup"]
     head = {"frame": index * hop + config["window"] - 1, "ready": ready.astype(int)}

@@ -8,7 +8,7 @@ import reference
 from accuracy import beyond, errors, feature_errors, score_error
 from onnorm import Pipeline
 from onnorm_host.offline.pipeline import Pipeline as Compiled
-from signals import EVERY, KINDS, flat, make, tennis, values
+from signals import EVERY, KINDS, flat, further_features, make, tennis, values
 from support import real_data
 
 pytestmark = pytest.mark.xdist_group("compiled")
@@ -39,10 +39,20 @@ def test_features_of_extreme_signals(window, hop, taper):
     assert not beyond(errors(Compiled, config, frames))
 
 
+@pytest.mark.parametrize("taper", ["none", "hann"])
+@pytest.mark.parametrize(("window", "hop"), SHAPES + LONG)
+def test_further_features_of_extreme_signals(window, hop, taper):
+    config = {"window": window, "hop": hop, "scale": "none", "taper": taper}
+    config["features"] = further_features(window, len(KINDS))
+    frames = make(KINDS, window + hop * (3 if window > 999 else 25), seed=window)
+    assert not beyond(errors(Compiled, config, frames))
+
+
 @pytest.mark.parametrize("scale", ["none", "samples", "features"])
 @pytest.mark.parametrize(("window", "hop"), [(50, 7), (128, 32), (333, 200)])
 def test_features_of_a_real_sensor(window, hop, scale):
-    config = {"window": window, "hop": hop, "features": EVERY, "scale": scale, "taper": "hann"}
+    config = {"window": window, "hop": hop, "scale": scale, "taper": "hann"}
+    config["features"] = EVERY + further_features(window, 6)
     assert not beyond(errors(Compiled, config, tennis()))
 
 

@@ -1,8 +1,9 @@
-"""Magnitude, jerk, filters and the envelope, against NumPy and SciPy."""
+"""Derived signals against NumPy and SciPy."""
 
 import numpy as np
 import pytest
 from scipy import signal as dsp
+from scipy.spatial.transform import Rotation
 
 import reference
 from onnorm import Pipeline
@@ -47,6 +48,37 @@ def test_gravity_and_motion_of_a_real_sensor():
     for formula in ("lowpass(c0, 0.3Hz)", "highpass(c0, 0.3Hz)", "envelope(c0, 20Hz, 4Hz)"):
         found, expected, _ = derive(f"d = {formula}", frames)
         np.testing.assert_allclose(found, expected, rtol=0, atol=2 + 0.0002 * np.ptp(frames))
+
+
+@pytest.mark.parametrize("part", ["vertical", "horizontal"])
+@pytest.mark.parametrize("axes", ["c0, c1, c2", "c3, c4, c5, c0, c1, c2, 2Hz"])
+def test_the_parts_along_and_across_gravity(part, axes):
+    picks = np.random.default_rng(0).choice(list(KINDS), (12, 6))
+    for frames in [make(kinds, 300, seed) for seed, kinds in enumerate(picks)]:
+        found, _, _ = derive(f"d = {part}({axes})", frames)
+        named = dict(zip(channels(frames), frames.T.astype(float), strict=True))
+        expected = reference.gravity_parts(named, axes.split(", "), 104)
+        length = np.hypot(expected["vertical"], expected["horizontal"])
+        tilt = (2 + 0.0004 * np.ptp(frames[:, :3].astype(int), axis=0).max()) / expected["gravity"]
+        limited = expected[part].clip(-32768, 32767 if part == "vertical" else 65535)
+        held = expected["gravity"] < 32768  # past that, the filter may be limited
+        assert (abs(found - limited) <= 1 + (0.0005 + tilt) * length)[held].all()
+
+
+def test_without_gravity_all_is_horizontal():
+    frames = np.tile([0, 0, 0, 300, 0, -400], (5, 1))
+    assert not derive("d = vertical(c3, c4, c5, c0, c1, c2)", frames)[0].any()
+    assert (derive("d = horizontal(c3, c4, c5, c0, c1, c2)", frames)[0] == 500).all()
+
+
+@pytest.mark.parametrize("degrees", [20, 180])
+def test_the_parts_hold_however_a_real_sensor_is_turned(degrees):
+    frames = tennis()[:900] // 2
+    turn = Rotation.from_rotvec(np.array([2, -1, 2]) / 3 * degrees, degrees=True).as_matrix()
+    turned = np.hstack([frames[:, :3] @ turn, frames[:, 3:] @ turn]).round()
+    for formula in ("vertical(c0, c1, c2)", "horizontal(c3, c4, c5, c0, c1, c2)"):
+        upright, other = (derive(f"d = {formula}", x)[0] for x in (frames, turned))
+        assert abs(upright - other).max() < 0.002 * upright.max()
 
 
 @pytest.mark.parametrize("scale", ["samples", "none"])

@@ -5,6 +5,8 @@ from ..features.catalog import kind_of
 from ..features.names import parse
 
 _SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
+_SYNONYMS.update(corr="corr(ax,ay)", correlation="corr(ax,ay)", autocorrelation="acf4")
+_EXAMPLES = ["segments4", "acf4", "corr(ax,ay)"]
 
 
 def _distance(a: str, b: str) -> int:
@@ -41,10 +43,12 @@ def unknown_feature(name: str) -> ValueError:
         return config_error("features", name, repr(_SYNONYMS[name.lower()]))
     known = spellings()
     named = sorted(spelling for spelling in known if spelling.replace("_", "").isalpha())
-    allowed = ", ".join(named) + ", p0 to p100, a tone as 2.5Hz or 1480rpm, or a band as 20-40Hz"
+    allowed = ", ".join(named + _EXAMPLES)
+    allowed += ", p0 to p100, a tone as 2.5Hz or 1480rpm, or a band as 20-40Hz"
     numbers = "".join(c for c in name.replace(",", ".") if c in "0123456789.-")
-    near = named + ["p50"]
-    for guess in ("p" + numbers, numbers + "Hz", numbers + "rpm"):
-        if "k" not in name.lower() and parse(guess)[0] in known:
+    near = named + _EXAMPLES + ["p50"]
+    for spelling in known:
+        guess = spelling.replace("#-#", "#").replace("#", numbers)
+        if "#" in spelling and "k" not in name.lower() and parse(guess)[0] == spelling:
             near.append(guess)
     return config_error("features", name, allowed, near)

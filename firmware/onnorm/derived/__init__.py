@@ -48,6 +48,8 @@ def _kind_of(named: "Callable[[str], object]") -> "type[Formula] | None":
     if named("lowpass"): from .filters import LowPass; return LowPass
     if named("highpass"): from .filters import HighPass; return HighPass
     if named("envelope"): from .filters import Envelope; return Envelope
+    if named("vertical"): from .gravity import Vertical; return Vertical
+    if named("horizontal"): from .gravity import Horizontal; return Horizontal
     # fmt: on
     return None
 

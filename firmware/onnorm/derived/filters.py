@@ -94,53 +94,58 @@ def _filter(
     store(state, _STARTED, 1)
 
 
+def butterworth(
+    plan: "Plan", text: str, hz: "tuple[int, int]", high: bool = False, rectify: bool = False
+) -> "list[int]":
+    """The `params` of a filter in the formula `text`."""
+    top, bottom = plan.turns("derived", text, hz)
+    if not bottom <= 10000 * top <= 4999 * bottom:
+        allowed = "a cutoff from %g to %g Hz" % (plan.rate_hz / 10000, plan.rate_hz * 0.4999)
+        raise config_error("derived", text, allowed)
+    cos, sin = phasor(top, 2 * bottom)
+    mirrored, one = sin > cos, 1 << BITS
+    gain = (min(cos, sin) << BITS) // max(cos, sin)
+    loop = gain * (gain + one * _ROOT_2 // 1024000) >> BITS
+    params: list[int] = [high != mirrored, mirrored, rectify]
+    for fraction in ((loop, one + loop), (gain, one + loop), (gain, one)):
+        m, shift = mantissa(*fraction)
+        params += [m, shift - 15]
+    return params
+
+
+def add_filter(
+    plan: "Plan", params: "list[int]", frames: "array[int]", source: int, target: int
+) -> None:
+    """Filter one place of a block of `frames` into another, or into itself."""
+    state, width = plan.state(plan.window_state, 3), len(frames) // plan.block
+    plan.step(_filter, params, state, frames, plan.status, width, source, target)
+
+
 class _Filter(Formula):
     usage, frequencies = "x, 0.5Hz", range(1, 2)
+    high = False
 
-    def _add(
-        self,
-        plan: "Plan",
-        wide: "array[int]",
-        hz: "tuple[int, int]",
-        high: bool,
-        rectify: bool = False,
-    ) -> None:
-        """Add a filter. One that rectifies works on the formula's own output, in place."""
-        top, bottom = plan.turns("derived", self.text, hz)
-        if not bottom <= 10000 * top <= 4999 * bottom:
-            allowed = "a cutoff from %g to %g Hz" % (plan.rate_hz / 10000, plan.rate_hz * 0.4999)
-            raise config_error("derived", self.text, allowed)
-        cos, sin = phasor(top, 2 * bottom)
-        mirrored, one = sin > cos, 1 << BITS
-        gain = (min(cos, sin) << BITS) // max(cos, sin)
-        loop = gain * (gain + one * _ROOT_2 // 1024000) >> BITS
-        params: list[int] = [high != mirrored, mirrored, rectify]
-        for fraction in ((loop, one + loop), (gain, one + loop), (gain, one)):
-            m, shift = mantissa(*fraction)
-            params += [m, shift - 15]
-        state, source = plan.state(plan.window_state, 3), self.output if rectify else self.inputs[0]
-        plan.step(_filter, params, state, wide, plan.status, len(plan.names), source, self.output)
+    def build(self, plan: "Plan", wide: "array[int]") -> None:
+        params = butterworth(plan, self.text, self.hertz[0], self.high)
+        add_filter(plan, params, wide, self.inputs[0], self.output)
 
 
 class HighPass(_Filter):
-    def build(self, plan: "Plan", wide: "array[int]") -> None:
-        self._add(plan, wide, self.hertz[0], True)
+    high = True
 
 
 class LowPass(_Filter):
     def never_negative(self, plan: "Plan") -> bool:
         return plan.names[self.inputs[0]] in plan.unsigned
 
-    def build(self, plan: "Plan", wide: "array[int]") -> None:
-        self._add(plan, wide, self.hertz[0], False)
 
-
-class Envelope(_Filter):
+class Envelope(HighPass):
     """High-pass, rectify, then low-pass at the second frequency, or half the first."""
 
     usage, frequencies = "x, 500Hz[, 200Hz]", range(1, 3)
 
     def build(self, plan: "Plan", wide: "array[int]") -> None:
+        super().build(plan, wide)
         top, bottom = self.hertz[0]
-        self._add(plan, wide, self.hertz[0], True)
-        self._add(plan, wide, (self.hertz + [(top, 2 * bottom)])[1], False, True)
+        params = butterworth(plan, self.text, (self.hertz + [(top, 2 * bottom)])[1], rectify=True)
+        add_filter(plan, params, wide, self.output, self.output)

@@ -18,6 +18,8 @@ def kind_of(named: "Callable[..., object]") -> "type[Feature] | None":
     if named("skew", "kurtosis"): from .shape import Shape; return Shape
     if named("crest"): from .crest import Crest; return Crest
     if named("p#", "iqr"): from .quantiles import Quantiles; return Quantiles
+    if named("segments#"): from .segments import Segments; return Segments
+    if named("acf#", "corr()"): from .correlation import Correlation; return Correlation
     if named("#Hz", "#rpm"): from .goertzel import Tones; return Tones
     if named("spectrum", "#-#Hz", "#-#rpm"): from .spectrum import Spectrum; return Spectrum
     # fmt: on

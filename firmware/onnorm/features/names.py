@@ -1,5 +1,6 @@
 """The numbers in a name, such as a percentile's or a band's."""
 
+from .. import config_error
 from ..fixedpoint.rational import spelled
 
 
@@ -20,6 +21,13 @@ def parse(name: str) -> "tuple[str, list[tuple[int, int]]]":
         spelling += ("#" if number else digits) + letter.replace("#", "?")
         digits = ""
     return spelling[:-1] + "()" * len(bracket), numbers
+
+
+def whole(name: str, number: "tuple[int, int]", least: int, most: int, allowed: str) -> int:
+    """The whole number in a feature's name, if it lies in the range."""
+    if number[1] != 1 or not least <= number[0] <= most:
+        raise config_error("features", name, allowed)
+    return number[0]
 
 
 def frequency(text: str) -> "tuple[int, int] | None":
