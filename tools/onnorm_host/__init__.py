@@ -10,6 +10,7 @@ _HOMES = {
     "Recording": "recording.reader",
     "UserError": "errors",
     "connect": "link",
+    "export_model": "classifier.export",
     "read_frames": "training",
     "replay_files": "batch",
 }
@@ -17,6 +18,7 @@ _HOMES = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .batch import replay_files as replay_files
+    from .classifier.export import export_model as export_model
     from .errors import UserError as UserError
     from .link import connect as connect
     from .offline.pipeline import Pipeline as Pipeline

@@ -75,7 +75,7 @@ def differences(a: Settings, b: Settings) -> list[str]:
     """The settings in which `a` departs from `b`, such as "window (128, not 64)"."""
     return [
         key
-        if key == "constants"
+        if key in ("constants", "model")
         else f"{key} ({json.dumps(a.get(key))}, not {json.dumps(b.get(key))})"
         for key in {**a, **b}
         if a.get(key) != b.get(key)

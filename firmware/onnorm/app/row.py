@@ -17,10 +17,11 @@ class Row:
 
     `row["az_max"]` is a column's real value, in the units of ROWS.csv. MicroPython allocates each
     float, but nothing for the integers: `frame`, `ready`, `word(name)`, `row[index]` and `words`.
+    Nor does `row["prediction"]`, which is a model's label.
     """
 
-    def __init__(self, words: memoryview, columns: "Columns") -> None:
-        self.words, self._columns = words, columns
+    def __init__(self, words: memoryview, columns: "Columns", model: "Any" = None) -> None:
+        self.words, self._columns, self._model = words, columns, model
 
     @property
     def frame(self) -> int:
@@ -44,6 +45,8 @@ class Row:
         if not isinstance(key, str):
             return self.words[key]
         index, scale, power = self._columns[key]
+        if key == "prediction":
+            return self._model["labels"][self.words[index]] if self.ready else ""
         return value(self.words[index], scale, power)
 
     def __len__(self) -> int:

@@ -187,4 +187,5 @@ class Rows(Application):
         named = enumerate(zip(pipeline.columns, scales(pipeline)))
         columns = {name: (index, scale, power) for index, (name, (scale, power)) in named}
         words, width = memoryview(pipeline.rows), pipeline.width
-        self._rows = [Row(words[at : at + width], columns) for at in range(0, len(words), width)]
+        starts, model = range(0, len(words), width), pipeline.config.get("model")
+        self._rows = [Row(words[at : at + width], columns, model) for at in starts]

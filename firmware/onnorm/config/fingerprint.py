@@ -20,6 +20,8 @@ def fingerprint(config: "Config") -> str:
             if config["policy"] == "learn":
                 continue
             value = ["%s:%s:%s" % (n, value[n]["mean"], value[n]["scale"]) for n in sorted(value)]
+        if key == "model":
+            value = value["checksum"]
         if key == "derived":
             value = [formula.replace(" ", "") for formula in value]
         if isinstance(value, float):

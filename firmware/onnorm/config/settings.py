@@ -100,7 +100,14 @@ def _stated(config: "Config | str") -> "Config":
         config = {"preset": config}
     if not isinstance(config, dict):
         raise config_error("config", config, "a preset's name, or a dict such as json.load gives")
-    keys = sorted(_DEFAULTS) + ["constants", "fingerprint", "memory_s", "preset", "version"]
+    keys = sorted(_DEFAULTS) + [
+        "constants",
+        "fingerprint",
+        "memory_s",
+        "model",
+        "preset",
+        "version",
+    ]
     for key in config:
         if key not in keys:
             raise config_error("config key", key, "any of " + ", ".join(keys), keys)

@@ -36,4 +36,5 @@ def stages(config: "Config") -> "Iterator[type[Stage]]":
     if config["keep"] != ["*"]: from .keep import Keep; yield Keep
     if config["scale"] == "features": from ..scaling.table import RowScaler; yield RowScaler
     if config["scale"] != "none": yield WarmUp
+    if "model" in config: from ..models import Model; yield Model
     # fmt: on

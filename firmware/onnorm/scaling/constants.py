@@ -27,6 +27,7 @@ def unscaled(config: "Config | str") -> "Config":
     config = resolve(config)
     bare = dict(config, scale="none", policy="adaptive")
     bare.pop("constants", None)
+    bare.pop("model", None)
     if config["scale"] != "features":
         keep = [name + "_sample" for name in watched(config)]
         bare.update({"window": 1, "hop": 1, "features": ["sample"], "keep": keep})

@@ -65,7 +65,7 @@ class Board(Connection):
                 f"{limit:,}; flash a config with rate_hz {rate:.0f}, or fewer channels"
             )
 
-    def _dicts(self) -> Iterator[dict[str, float]]:
+    def _dicts(self) -> Iterator[dict[str, Any]]:
         while True:
             for event in self.poll():
                 if isinstance(event, str):
@@ -75,12 +75,15 @@ class Board(Connection):
                 elif isinstance(event, Data) and len(event.rows):
                     parts = (part.tolist() for part in self._decoder.decode(event.rows))
                     for frame, ready, values in zip(*parts, strict=True):
-                        yield dict(zip(self.pipeline.columns, (frame, ready, *values), strict=True))
+                        row = dict(zip(self.pipeline.columns, (frame, ready, *values), strict=True))
+                        if "prediction" in row:
+                            row["prediction"] = self._decoder.label(row["prediction"], ready)
+                        yield row
 
     def __iter__(self) -> "Board":
         return self
 
-    def __next__(self) -> dict[str, float]:
+    def __next__(self) -> dict[str, Any]:
         return next(self._rows)
 
     def __enter__(self) -> "Board":

@@ -45,8 +45,10 @@ class View:
         signals = config["channels"] + [d.split("=")[0].strip() for d in config.get("derived", ())]
         self.cells: dict[str, dict[str, int]] = {}  # signal, then feature: index among the values
         for index, column in enumerate(board.pipeline.columns[2:]):
-            signal = max((s for s in signals if column.startswith(s + "_")), key=len)
-            self.cells.setdefault(signal, {})[column[len(signal) + 1 :]] = index
+            if signal := max(
+                (s for s in signals if column.startswith(s + "_")), key=len, default=""
+            ):
+                self.cells.setdefault(signal, {})[column[len(signal) + 1 :]] = index
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         board, config = self.board, self.board.pipeline.config
@@ -65,6 +67,8 @@ class View:
         for kind in sorted({kind for kind, _ in alarms.values()} - {0}):
             names = ", ".join(name for name in alarms if alarms[name][0] == kind)
             yield Text(f"drift alarm, {KINDS[kind]}: {names}", "bold red")
+        if "model" in config:
+            yield self._prediction()
         if self.labels:
             yield self._labels(self.labels)
         yield self._table(options)  # after the state, since a short terminal cuts the end off
@@ -83,6 +87,14 @@ class View:
         if latest is None:
             return "waiting for the first row", False
         return ("ready", True) if latest[1] else ("warming up", False)
+
+    def _prediction(self) -> Text:
+        latest, column = self.capture.latest, self.board.pipeline.columns.index("prediction")
+        if latest is None or not latest[1]:
+            return Text("prediction: none yet", "dim")
+        prediction, confidence = self.decoder.values(latest[None])[0, column - 2 : column]
+        label = printable(self.decoder.label(prediction, True))
+        return Text.assemble("prediction: ", (f" {label} ", "bold reverse"), f"  {confidence:.0%}")
 
     def _table(self, options: ConsoleOptions) -> Table:
         config, latest = self.board.pipeline.config, self.capture.latest

@@ -18,6 +18,11 @@ class Decoder:
         self._factors = np.array([scale for scale, _ in self.scales], float)
         self._powers = [(i, power) for i, (_, power) in enumerate(self.scales) if power != 1]
         self._frame = 0
+        self.labels: list[str] = pipeline.config.get("model", {}).get("labels", [])
+
+    def label(self, prediction: Any, ready: Any) -> str:
+        """The text that a row's `prediction` stands for; "" until the row is ready."""
+        return self.labels[int(prediction)] if ready else ""
 
     def restart(self) -> None:
         """The pipeline has begun again at frame 0."""

@@ -60,6 +60,9 @@ class RowsTable:
         self._pending, self._words = [], 0
         floats = np.ascontiguousarray(values.T, np.float32)
         columns = {"frame": frames, "ready": ready, **dict(zip(self._names, floats, strict=True))}
+        if labels := self._decoder.labels:
+            which = np.where(ready, columns["prediction"].astype(int), len(labels))
+            columns["prediction"] = self._texts([*labels, ""], which)
         if self._files:
             columns["file"] = self._texts([self._file], np.zeros(len(frames), int))
         if self._labels:

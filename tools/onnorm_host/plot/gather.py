@@ -77,7 +77,8 @@ def _signals(settings: Settings) -> Settings:
 
 def _scores(settings: Settings) -> Settings:
     signals = _signals(settings)
-    return settings | {key: signals[key] for key in ("window", "hop", "features", "keep")}
+    rest = {key: value for key, value in settings.items() if key != "model"}
+    return rest | {key: signals[key] for key in ("window", "hop", "features", "keep")}
 
 
 def _extend(stretches: list[Stretch], start: int, stop: int, text: str = "") -> None:

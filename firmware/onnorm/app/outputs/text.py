@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 class Text(Output):
-    """The columns after `frame` and `ready`, as `Pipeline.transform` gives them.
+    """The columns after `frame` and `ready`, as `Pipeline.transform` gives them, but that
+    `prediction` is its label.
 
     It has the port while no host asks for packets. An empty line stands where frames or lines
     were lost.
@@ -24,7 +25,10 @@ class Text(Output):
 
     def start(self, sampler: "Sampler") -> None:
         self._scales = scales(sampler.pipeline, physical=False)[2:]
-        self._template = ",".join(["%.3f"] * len(self._scales)) + "\r\n"
+        names, model = sampler.pipeline.columns[2:], sampler.pipeline.config.get("model")
+        self._template = ",".join("%s" if n == "prediction" else "%.3f" for n in names) + "\r\n"
+        self._labels = model and [label.replace(",", " ") for label in model["labels"]]
+        self._prediction = names.index("prediction") if model else 0
         self._stream.outbox.reserve(512 + 24 * len(sampler.pipeline.rows))
 
     def step(self, sampler: "Any") -> None:
@@ -34,6 +38,9 @@ class Text(Output):
         self._broken = self._broken or sampler.sensor.lost > 0
         for at in range(0, sampler.made * width, width):
             values = [value(w, s, p) for w, (s, p) in zip(words[at + 2 : at + width], self._scales)]
+            if self._labels:
+                label = self._labels[values[self._prediction]]
+                values[self._prediction] = label if words[at + 1] else ""
             line = "\r\n" * self._broken + self._template % tuple(values)
             self._broken = not self._stream.outbox.put_text(line.encode())
 
