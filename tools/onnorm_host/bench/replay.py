@@ -123,7 +123,8 @@ def run() -> None:
     print(f"On {python}, {platform.machine()}, {os.cpu_count()} cores. This takes a few minutes.")
     for frames in (SHORT, IN_MEMORY):
         _show(f"Score of {frames:,} frames in memory", in_memory(frames))
-    windows = {f"window {n}": {"preset": "vibration", "window": n, "hop": n} for n in (256, 200)}
+    machine = {"preset": "vibration", "rate_hz": 833}
+    windows = {f"window {n}": machine | {"window": n, "hop": n} for n in (256, 200)}
     bins = {"channels": ACCEL, "rate_hz": 833, "window": 2048, "hop": 2048, "scale": "none"}
     bins |= {"features": ["spectrum"], "keep": ["az_*"]}
     keeps = {

@@ -11,6 +11,7 @@ import numpy as np
 from onnorm.scaling import constants
 
 from .. import config as configs
+from ..errors import UserError
 from ..recording.events import Gap, Item
 from .decoder import Decoder
 from .runner import Runner
@@ -45,6 +46,8 @@ def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
     apart = frames >= THREADED and not settings["derived"] and settings["keep"] == ["*"]
     threads = min(channels, joblib.cpu_count()) if apart else 1
     groups = [slice(channels * i // threads, channels * (i + 1) // threads) for i in range(threads)]
+    if threads > 1 and not _separable(settings, groups):
+        threads, groups = 1, [slice(0, channels)]
 
     def fill(group: slice) -> list[range]:
         out = values[width * group.start // channels : width * group.stop // channels]
@@ -65,11 +68,26 @@ def joined(ranges: list[range]) -> slice | np.ndarray:
     return np.concatenate([np.arange(r.start, r.stop, r.step) for r in ranges])
 
 
+def _narrowed(settings: configs.Settings, group: slice) -> configs.Settings:
+    part = settings | {"channels": settings["channels"][group]}
+    if "constants" in part and part != settings:
+        part["constants"] = {name: part["constants"][name] for name in constants.watched(part)}
+    return part
+
+
+def _separable(settings: configs.Settings, groups: list[slice]) -> bool:
+    """Whether pipelines of the groups give the whole's columns, so that none needs two groups."""
+    try:
+        parts = [configs.build(_narrowed(settings, group), block=1) for group in groups]
+    except (UserError, ValueError, KeyError):
+        return False
+    columns = [name for part in parts for name in part.columns[2:]]
+    return columns == configs.build(settings, block=1).columns[2:]
+
+
 def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[range]:
     """Write the columns of one group of channels."""
-    settings = runs[0].settings | {"channels": runs[0].settings["channels"][group]}
-    if "constants" in settings:
-        settings["constants"] = {n: settings["constants"][n] for n in constants.watched(settings)}
+    settings = _narrowed(runs[0].settings, group)
     ends, made, offset = [], 0, 0
     for run in runs:
         runner = Runner(settings, run.rate_hz, block=run.length)
