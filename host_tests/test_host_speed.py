@@ -42,7 +42,7 @@ def test_help_loads_no_heavy_library(command):
 
 def test_a_short_replay_loads_only_what_it_needs(tmp_path):
     (tmp_path / "f.csv").write_text("ax,ay,az,gx,gy,gz\n" + "1,2,3,4,5,6\n" * 1000)
-    assert imported("replay", tmp_path / "f.csv") & HEAVY == {"numpy", "polars"}
+    assert imported("replay", tmp_path / "f.csv") & HEAVY == {"llvmlite", "numpy", "polars"}
 
 
 def test_the_packages_names_are_those_that_type_checkers_see():

@@ -200,6 +200,17 @@ def test_files_without_times_are_joined_line_by_line(tmp_path):
         opened(log(SPACED), six, **options)
 
 
+def test_files_stamped_in_bursts_are_joined_frame_by_frame(tmp_path):
+    def arrivals(name, burst):
+        rows = (f"{(i // burst + 1) * burst * 10},{10 * i}\n" for i in range(600))
+        return f"time_ms,{name}\n" + "".join(rows)
+
+    (tmp_path / "g.txt").write_text(arrivals("gx", 10))
+    recording = opened(arrivals("ax", 4), {"channels": ["ax", "gx"]}, gyro="g.txt")
+    counts = np.vstack(list(recording.counts()))
+    assert len(counts) >= 598 and np.array_equal(counts[:, 0], counts[:, 1])
+
+
 def stamped(ms, rate):
     """The gaps that stamps show, as (row, frames lost), and the rate."""
     text = "time_ms,ax\n" + "".join(f"{stamp},0\n" for stamp in ms)

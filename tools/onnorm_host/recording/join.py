@@ -63,7 +63,7 @@ def _interpolated(accel: Source, gyro: Source) -> Iterator[tuple[Block, np.ndarr
 
 def _forward(source: Source) -> Iterator[Block]:
     """Blocks whose times never fall: jitter is levelled, and a real step back is refused."""
-    last, rows = -np.inf, 0
+    last, given, rows = -np.inf, -np.inf, 0  # the newest stamp, and time given out
     for block in source.blocks():
         if source.timebase:
             level = np.maximum.accumulate(np.maximum(block.times, last))
@@ -72,7 +72,9 @@ def _forward(source: Source) -> Iterator[Block]:
                     f"{source.table.where(block.lines[row])}: time runs backwards, so the files "
                     "cannot be joined; split them there"
                 )
-            block.times, last = level, level[-1]
+            block.times = level if source.timebase.reach == 1 else source.timebase.settled(level)
+            block.times, last = np.maximum.accumulate(block.times.clip(given)), level[-1]
+            given = block.times[-1]
         else:
             block.times = np.arange(rows, rows := rows + len(block.lines), dtype=float)
         yield block

@@ -39,6 +39,12 @@ class Timebase:
         # Stamps finer than a second that give a date are no coincidence.
         return next(iter([u for u in dated if u != "s"] + fitting + dated), None)
 
+    def settled(self, times: np.ndarray) -> np.ndarray:
+        """When frames were taken, by the least late of the stamps that follow within a burst."""
+        even, ahead = np.arange(len(times)) * self.period, int(min(self.reach, LOOK_AHEAD))
+        late = np.append(times - even, np.full(ahead, np.inf))
+        return even + np.lib.stride_tricks.sliding_window_view(late, ahead + 1).min(axis=1)
+
     def check(self, times: np.ndarray) -> tuple[dict[int, int], int | None]:
         """The frames lost before each row that follows a gap, and a row where the rate strays.
 
