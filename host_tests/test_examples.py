@@ -157,7 +157,7 @@ def test_the_pico_predicts_as_the_host_and_demands_the_fingerprint(emulated, tmp
 def test_the_machines_preview_raises_its_first_alarm_soon_after_the_fault(run, tmp_path):
     alarms = run("machine_preview.py").err.splitlines()
     assert "az_150-350Hz" in alarms[0] and not any(" ay_" in line for line in alarms)
-    assert 90 < int(alarms[0].split("at frame ")[1].split(":")[0]) / 833 < 100
+    assert 90 < int(alarms[0].split("at frame ")[1].split()[0]) / 833 < 100
     assert is_picture(tmp_path / "machine.png")
 
 
@@ -189,7 +189,7 @@ def test_the_machine_is_learned_once_and_its_fault_told_after_a_power_cut(
     assert learning.startswith("learning") and stored.endswith("stored")
     watching, *alarms = power_on(counts[12 * 833 :])
     assert watching == "watching"
-    assert any(line.endswith("az_150-350Hz shifted up") for line in alarms)
+    assert len(alarms) == 1 and "az_150-350Hz rose from" in alarms[0]
     assert min(int(line.split()[0]) for line in alarms) > 2 * 833
 
 

@@ -10,10 +10,12 @@ import pandas as pd
 import pytest
 from scipy import signal as dsp
 
+from machines import ROW_S, Machine, Watch
 from onnorm import Pipeline
 from onnorm_host.cli import main
 from onnorm_host.console.notices import alarm_text
 from onnorm_host.recording import table
+from onnorm_host.recording.raw import RawWriter
 from support import real_data
 
 SAMPLES = {"channels": ["ax", "ay"], "window": 1, "features": ["sample"]}
@@ -82,15 +84,54 @@ def test_replay_tells_every_alarm_that_a_board_would(onnorm, tmp_path):
     np.testing.assert_allclose(replayed, rows, rtol=1e-6)
 
 
-def test_a_preset_that_is_still_learning_says_so_and_can_be_fitted(onnorm):
-    counts = np.random.default_rng(4).integers(-500, 500, (1024, 3))
-    pd.DataFrame(counts, columns=["ax", "ay", "az"]).to_csv("a.csv", index=False)
-    rows, told = onnorm("replay a.csv --rate 833 --config vibration")
+def test_a_scaler_that_is_still_learning_says_so_and_can_be_fitted(onnorm):
+    record("a.csv", Machine().run(1, 1.3))
+    config = {"preset": "vibration", "scale": "features"}
+    rows, told = onnorm("replay a.csv --rate 833 --config c.json", config)
     assert not rows.ready.any() and 'ends within "learn_s"' in told
-    onnorm("fit a.csv --rate 833 --config vibration -o f.json")
+    onnorm("fit a.csv --rate 833 --config c.json -o f.json", config)
     rows, told = onnorm("replay a.csv --config f.json")
     assert rows.ready.all() and not told
     assert rows.ax_std.std(ddof=0) == pytest.approx(1, abs=0.01)
+
+
+def record(name, counts):
+    with RawWriter(name, Pipeline("vibration")) as raw:
+        raw.write(counts)
+    return counts
+
+
+def test_fit_finds_the_states_that_a_board_learns_and_replay_tells_one_line(onnorm, tmp_path):
+    machine = Machine()
+    healthy = record("healthy.csv", machine.shift(15))
+    assert 'ends within "learn_s"' in onnorm("replay healthy.csv")[1]
+    assert "4 states" in onnorm("fit healthy.csv --config vibration -o f.json")[1]
+    board = Watch(learn_s=len(healthy) // 256 * ROW_S)
+    board.feed(healthy)
+    fitted = json.loads((tmp_path / "f.json").read_text())
+    assert fitted["constants"] == board.pipeline.baseline()
+
+    record("later.csv", np.vstack([machine.run(1, 15, size) for size in (1, 2, 1, 1, 3)]))
+    rows, told = onnorm("replay later.csv --config f.json")
+    began, ended, again = rows.frame[rows.alarm.diff().abs() == 1]
+    lines = told.splitlines()
+    assert len(lines) == 3 and f"alarm at frame {again} " in lines[2]
+    assert re.search(rf"alarm at frame {began} \(19.\d s\): ax_\w+ rose from .* to .* g", lines[0])
+    assert f"back to normal at frame {ended} " in lines[1]
+
+    record("other.csv", machine.run(0.52, 20))
+    assert "alarm" in onnorm("replay other.csv --config f.json")[1]
+    assert "5 states" in onnorm("fit other.csv --config f.json --teach -o g.json")[1]
+    assert not onnorm("replay other.csv healthy.csv --config g.json")[1]
+    assert "--teach" in onnorm("fit other.csv --config vibration --teach -o h.json", status=1)[1]
+
+
+def test_two_rows_fit_a_detector_that_raises_no_alarm(onnorm):
+    record("short.csv", Machine().run(1, 0.7))
+    record("healthy.csv", Machine().run(1, 30))
+    assert "fit on 7 s or more" in onnorm("fit short.csv --config vibration -o f.json")[1]
+    rows, told = onnorm("replay healthy.csv --config f.json")
+    assert not told and not rows.alarm.any()
 
 
 @pytest.mark.parametrize("scale", ["samples", "features"])

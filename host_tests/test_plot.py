@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from machines import Machine, Watch
 from onnorm import Pipeline
 from onnorm_host.cli import main
 from onnorm_host.plot.draw import draw
 from onnorm_host.plot.gather import Survey
 from onnorm_host.plot.traces import Spectrogram, Trace
+from onnorm_host.plot.trend import draw_trend
 from onnorm_host.recording.raw import RawWriter
 from onnorm_host.recording.reader import Recording
 from support import real_data
@@ -112,7 +114,7 @@ def test_learning_the_learned_band_and_the_alarm_lie_where_they_happened(record,
     assert 9000 < alarm.start < 10_500 and survey.alarms[name][-1].stop == 12_000
     assert f"{name} at frame {alarm.start}: {alarm.text}" in capsys.readouterr().err
     figure = draw(survey)
-    assert {"learning", "drift alarm", "frozen mean ± scale"} <= legend(figure)
+    assert {"learning", "alarm", "frozen mean ± scale"} <= legend(figure)
     assert f"at {alarm.start / 100:.1f} s" in figure.axes[0].get_title("right")
 
 
@@ -205,3 +207,42 @@ def test_mistakes_get_one_line_and_no_picture(record, tmp_path, capsys, argument
     assert cause in line
     assert {path.name for path in tmp_path.iterdir()} == {"raw.csv", "kept.png"}
     assert (tmp_path / "kept.png").read_text() == "mine"
+
+
+def test_a_machines_states_score_limits_and_alarms(tmp_path):
+    machine, config = Machine(), {"preset": "vibration", "learn_s": 75, "limits": {"ax_std": 0.2}}
+    counts = np.vstack([machine.shift(15), machine.run(0, 10), machine.run(1, 10, 2)])
+    counts = np.vstack([counts, machine.run(1, 10, 2), machine.run(1, 20)])
+    with RawWriter(tmp_path / "raw.csv", Pipeline(config)) as raw:
+        raw.write(counts)
+    watch, survey = Watch(**config), Survey(Recording(tmp_path / "raw.csv"), ["ax"])
+    alarms = watch.feed(counts)
+    changes = watch.rows[1:, 0][np.diff(alarms) != 0]
+    assert spans(survey.verdicts) == [tuple(changes)] and spans(survey.learning) == [(0, 62719)]
+    np.testing.assert_array_equal(survey.health.column("state")[2], watch.state[244:])
+    np.testing.assert_array_equal(survey.health.column("anomaly")[2], watch.score[244:])
+    figure = draw(survey)
+    assert {"learning", "alarm", "limit"} <= legend(figure)
+    assert "ax_std rose from" in titles(figure)[0]
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_pulled_trend(tmp_path, monkeypatch, capsys, dated):
+    monkeypatch.chdir(tmp_path)
+    rows = ["time,start,seconds,frame,ready,ax_std,az_std,state,anomaly,alarm"]
+    for n in range(6):
+        time = f"2026-01-04T10:00:{n}0.000+01:00" * dated
+        rows.append(f"{time},{n // 4},{n % 4 * 10 + 5},{n},1,0.1,0.{n},{n % 2},{n},{int(n > 3)}")
+    (tmp_path / "trend.csv").write_text("\n".join(rows))
+    figure = draw_trend("trend.csv", ["az"], 0, None)
+    assert [axes.get_ylabel() for axes in figure.axes] == ["state", "anomaly", "az_std"]
+    times, scores = figure.axes[1].lines[0].get_data()
+    assert list(scores) == [0, 1, 2, 3, 4, 5] and legend(figure) == {
+        "limit",
+        "alarm",
+        "board reset",
+    }
+    assert str(times[1]).startswith("2026-01-04T09:00:10") if dated else times[-1] == 50
+    assert main(["plot", "trend.csv"]) == 0 and (tmp_path / "trend.png").exists()
+    assert main(["plot", "trend.csv", "--show", "gx", "--force"]) == 1
+    assert "--show" in capsys.readouterr().err

@@ -48,8 +48,9 @@ class Pipeline:
         self._last: float = 0
         self.rows, self.width, self.status = plan.rows, plan.width, plan.status
         self.uses_rate = plan.uses_rate
-        self.watched = plan.baseline.names if plan.baseline else ()
-        self.alarms = plan.baseline.alarms if plan.baseline else i32_zeros(0)
+        watcher = plan.limits or plan.baseline
+        self.watched = watcher.names if watcher else ()
+        self.alarms = watcher.alarms if watcher else i32_zeros(0)
         self.reset()
         for wanted in demanded:
             if wanted is not None:
@@ -164,6 +165,20 @@ class Pipeline:
         elif self.config["scale"] != "none":
             plan.cursor.warm_up(self.config["warmup"])
 
+    @property
+    def alarm(self) -> bool:
+        """Whether any alarm stands. Allocates nothing."""
+        for at in range(0, len(self.alarms), 2):  # noqa: SIM110 (a generator would allocate)
+            if self.alarms[at]:
+                return True
+        return False
+
+    def explain(self) -> str:
+        """Why the alarm stands, in one line with units; "" if none does."""
+        from .anomaly.explain import explain
+
+        return explain(self._plan)
+
     def _baseline(self, policy: str) -> "Any":
         if self.config["policy"] != policy:
             raise ValueError("policy is %r; this needs %r" % (self.config["policy"], policy))
@@ -178,6 +193,14 @@ class Pipeline:
         learned = self._baseline("learn")
         self.gap()
         self._plan.cursor.warm_up(learned.relearn())
+        if self._plan.limits:
+            self._plan.limits.show()
+
+    def teach(self, seconds: "float | None" = None) -> None:
+        """Take the next `seconds`, by default a minute, as healthy too. Known states stay."""
+        if "anomaly" not in self.config:
+            raise ValueError('only a config with "anomaly" can be taught; learn again')
+        self._baseline("learn").teach(seconds)
 
     def calibrate(self) -> None:
         """Take what is fed from now on as healthy: `baseline()` then has alarm limits to suit."""

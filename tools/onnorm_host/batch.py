@@ -130,8 +130,8 @@ def _pieces(recording: Recording, tell: Tell, alone: bool) -> Iterator[Piece]:
         if step.restarted:
             changed = f"{recording.path} changes at a reset"
             _require_same(step.pipeline.config, recording.settings, changed)
-        for alarm in step.alarms:
-            tell(f"{recording.path}: {notices.alarm_text(*alarm)}")
+        for line in step.news():
+            tell(f"{recording.path}: {line}")
         if step.pipeline.status[2] and not saturated:
             saturated = True
             tell(f"{recording.path}: {notices.SATURATED}")
@@ -142,6 +142,11 @@ def _pieces(recording: Recording, tell: Tell, alone: bool) -> Iterator[Piece]:
         raise UserError(_why_no_row(recording))
     if not made:
         tell(_why_no_row(recording))
+    elif "anomaly" in recording.settings and step.pipeline.status[1]:
+        tell(
+            f'{recording.path} is not judged to its end: it ends within "learn_s"; lower that, '
+            "or take constants from onnorm fit"
+        )
     elif not ready:
         key = "learn_s" if recording.settings["policy"] == "learn" else "warmup"
         tell(

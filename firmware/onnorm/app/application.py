@@ -146,9 +146,7 @@ class Application:
     def _follow_alarm(self) -> None:
         pipeline = self.sampler.pipeline
         self._alarm_changes = pipeline.status[0]
-        text = ", ".join(
-            name for at, name in enumerate(pipeline.watched) if pipeline.alarms[2 * at]
-        )
+        text = pipeline.explain() if pipeline.alarm else ""
         if text != self.alarm:
             self.alarm = text
             self.tell(ALARM if text else NORMAL, text or "the alarm has ended")

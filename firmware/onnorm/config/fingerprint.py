@@ -6,9 +6,16 @@ from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .settings import Config
 
 NUMERIC_VERSION = 1  # raised whenever a kernel's integers change
+
+
+def _ends(limit: "Any") -> str:
+    ends = limit if isinstance(limit, list) else (None, limit)
+    return ":".join("" if end is None else "%.4e" % end for end in ends)
 
 
 def fingerprint(config: "Config") -> str:
@@ -19,7 +26,14 @@ def fingerprint(config: "Config") -> str:
         if key == "constants":
             if config["policy"] == "learn":
                 continue
-            value = ["%s:%s:%s" % (n, value[n]["mean"], value[n]["scale"]) for n in sorted(value)]
+            if "anomaly" in config:
+                value = ["%s:%s" % (state["mean"], state["spread"]) for state in value["states"]]
+            else:
+                value = [
+                    "%s:%s:%s" % (n, value[n]["mean"], value[n]["scale"]) for n in sorted(value)
+                ]
+        if key == "limits":
+            value = ["%s:%s" % (name, _ends(value[name])) for name in sorted(value)]
         if key == "model":
             value = value["checksum"]
         if key == "derived":
@@ -28,6 +42,12 @@ def fingerprint(config: "Config") -> str:
             value = "%d/%d" % five_digits(value)
         parts.append("%s=%s" % (key, ",".join(value) if isinstance(value, list) else value))
     return "%08x" % crc32(";".join(parts).encode())
+
+
+def of_learning(config: "Config") -> str:
+    """The fingerprint that a learned baseline goes with. Tuning the alarm does not change it."""
+    tuning = "hold_s", "limits", "sensitivity"
+    return fingerprint({key: config[key] for key in config if key not in tuning})
 
 
 def demand(config: "Config", wanted: object) -> None:

@@ -1,6 +1,10 @@
 """Named configs, usable wherever a config is, or as the base of one under the key `preset`."""
 
-PRESETS: "dict[str, dict[str, object]]" = {
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Config
+
+PRESETS: "dict[str, Config]" = {
     "motion": {},
     # What a classifier needs of human movement. Amplitude and posture matter, so nothing is scaled.
     "activity": {
@@ -10,7 +14,7 @@ PRESETS: "dict[str, dict[str, object]]" = {
         "features": ["mean", "std", "min", "max", "crossings"],
         "scale": "none",
     },
-    # A machine against its own healthy baseline, which the board learns.
+    # A machine against its own healthy states, which the board learns.
     "vibration": {
         "channels": ["ax", "ay", "az"],
         "rate_hz": 833,
@@ -18,7 +22,22 @@ PRESETS: "dict[str, dict[str, object]]" = {
         "hop": 256,
         "features": ["std", "crest", "kurtosis", "10-50Hz", "50-150Hz", "150-350Hz"],
         "taper": "hann",
-        "scale": "features",
-        "policy": "learn",
+        "scale": "none",
+        "anomaly": True,
     },
 }
+
+
+def base_of(config: "Config") -> "Config":
+    """The settings of the preset that `config` names.
+
+    Where it sets how `vibration` is scaled, that preset is the same columns under a learned scaler.
+    """
+    base, constants = dict(PRESETS[config["preset"]]), config.get("constants")
+    if "anomaly" in base and "anomaly" not in config:
+        scaled = config.get("scale", "none") != "none" or "policy" in config or "method" in config
+        if (scaled or constants) and not (isinstance(constants, dict) and "states" in constants):
+            features = [name for name in base["features"] if name != "velocity"]
+            base.update(features=features, scale="features", policy="learn")
+            del base["anomaly"]
+    return base

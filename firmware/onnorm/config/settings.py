@@ -1,6 +1,6 @@
 """Checking a config and filling in its defaults. A board drops this code once it has run."""
 
-from .. import check_version, config_error
+from .. import check_version, config_error, unload
 from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
@@ -27,6 +27,7 @@ _DEFAULTS: "Config" = {
     "warmup": 50,
     "learn_s": 600,
 }
+_WATCHING = ["anomaly", "hold_s", "limits", "sensitivity"]  # absent unless they are used
 _CHOICES: "Config" = {
     "accel_range_g": (2, 4, 8, 16, 32),
     "gyro_range_dps": (125, 250, 500, 1000, 2000, 4000),
@@ -100,22 +101,17 @@ def _stated(config: "Config | str") -> "Config":
         config = {"preset": config}
     if not isinstance(config, dict):
         raise config_error("config", config, "a preset's name, or a dict such as json.load gives")
-    keys = sorted(_DEFAULTS) + [
-        "constants",
-        "fingerprint",
-        "memory_s",
-        "model",
-        "preset",
-        "version",
-    ]
+    keys = sorted(_DEFAULTS) + ["constants", "fingerprint", "memory_s", "preset", "version"]
+    keys += ["model"] + _WATCHING
     for key in config:
         if key not in keys:
             raise config_error("config key", key, "any of " + ", ".join(keys), keys)
     stated = {}
     if "preset" in config:
-        from .presets import PRESETS
+        from .presets import PRESETS, base_of
 
-        stated.update(PRESETS[choice("preset", config["preset"], sorted(PRESETS))])
+        choice("preset", config["preset"], sorted(PRESETS))
+        stated.update(base_of(config))
     for key, value in config.items():
         stated[key] = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers
     check_version("the config", stated.get("version", 1), 1)
@@ -130,6 +126,13 @@ def resolve(config: "Config | str") -> "Config":
     What depends on the true rate or on the columns is checked when a Pipeline is built.
     """
     stated = _stated(config)
+    if any(key in stated for key in _WATCHING):
+        from ..anomaly import settings
+
+        try:
+            settings.fill_in(stated)
+        finally:
+            unload(settings)
     full = dict(_DEFAULTS)
     full.update(stated)
     for key, choices in _CHOICES.items():
@@ -162,7 +165,7 @@ def resolve(config: "Config | str") -> "Config":
     else:
         del full["alpha"]
         full["memory_s"] = number("memory_s", full["memory_s"], "0.000001", "100000000")
-    if full["scale"] == "none" and full["policy"] != "adaptive":
+    if full["scale"] == "none" and full["policy"] != "adaptive" and "anomaly" not in full:
         raise config_error("policy", full["policy"], 'it with scale "samples" or "features"')
     if "constants" in full and full["policy"] == "adaptive":
         raise config_error(

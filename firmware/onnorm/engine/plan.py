@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator
     from typing import Any, TypeVar
 
+    from ..anomaly.detector import Detector
+    from ..anomaly.limits import Limits
     from ..config.settings import Config
     from ..features import Feature
     from ..scaling.baseline import Baseline
@@ -63,7 +65,8 @@ class Plan:
     other_state: "list[array[int]]"  # saved; its owner knows when it is void
     steps: "list[tuple[Any, ...]]"
     shared: "dict[object, Any]"
-    baseline: "Baseline | None" = None
+    baseline: "Baseline | Detector | None" = None
+    limits: "Limits | None" = None
     statistics: "Callable[[], list[tuple[float, float]]]" = list
 
     def step(self, kernel: "Callable[..., object]", *arguments: "Any") -> None:

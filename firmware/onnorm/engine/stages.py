@@ -37,4 +37,6 @@ def stages(config: "Config") -> "Iterator[type[Stage]]":
     if config["scale"] == "features": from ..scaling.table import RowScaler; yield RowScaler
     if config["scale"] != "none": yield WarmUp
     if "model" in config: from ..models import Model; yield Model
+    if "anomaly" in config: from ..anomaly.detector import Detector; yield Detector
+    if "limits" in config: from ..anomaly.limits import Limits; yield Limits
     # fmt: on

@@ -22,12 +22,18 @@ def watched(config: "Config | str") -> "list[str]":
     return plan.signals
 
 
+def unwatched(config: "Config") -> "Config":
+    """A resolved config without what judges its rows: a detector, limits or a model."""
+    dropped = ["anomaly", "sensitivity", "limits", "hold_s", "model"]
+    dropped += ["constants", "policy"] if "anomaly" in config else []
+    return {key: value for key, value in config.items() if key not in dropped}
+
+
 def unscaled(config: "Config | str") -> "Config":
     """The config whose columns are the values that `config` scales, in the order of `watched`."""
     config = resolve(config)
-    bare = dict(config, scale="none", policy="adaptive")
+    bare = dict(unwatched(config), scale="none", policy="adaptive")
     bare.pop("constants", None)
-    bare.pop("model", None)
     if config["scale"] != "features":
         keep = [name + "_sample" for name in watched(config)]
         bare.update({"window": 1, "hop": 1, "features": ["sample"], "keep": keep})

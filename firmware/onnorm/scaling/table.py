@@ -121,18 +121,19 @@ def build(
             millionths = 288675 if squared else 250000
         params += [lift, packed((millionths << points[-1]) // 1000000)]
 
+    baseline = None
     if plan.config["policy"] == "adaptive":
         state = plan.state(plan.stream_state, WORDS * len(names))
         weight, gains = adaptive(plan)
     else:
         from .baseline import Baseline
 
-        plan.baseline = Baseline(plan, names, points, params[_FLOORS::2])
-        state, weight, gains = plan.baseline.constants, plan.baseline.weight, plan.baseline.gains
+        baseline = plan.baseline = Baseline(plan, names, points, params[_FLOORS::2])
+        state, weight, gains = baseline.constants, baseline.weight, baseline.gains
     deviations = i32_zeros(len(table))
     plan.step(_standardize, params, state, weight, gains, table, deviations)
-    if plan.baseline:
-        plan.baseline.watch(table, deviations, layout)
+    if baseline:
+        baseline.watch(table, deviations, layout)
 
     def statistics() -> "list[tuple[float, float]]":
         pairs = [(constants_of(state, index), 2.0**-point) for index, point in enumerate(points)]

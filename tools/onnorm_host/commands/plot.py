@@ -12,7 +12,7 @@ from ..recording.options import FileOptions, add_file_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a recording")
+    parser.add_argument("file", metavar="FILE", help="a recording, or the trend.csv of onnorm pull")
     add_options(parser)
 
 
@@ -36,10 +36,16 @@ def run(args: argparse.Namespace) -> None:
     require("matplotlib", "plot")
     from ..plot.draw import draw
     from ..plot.gather import Survey, passes
+    from ..plot.trend import draw_trend, is_trend
     from ..recording.reader import Recording
 
-    recording = Recording(args.file, args.config, FileOptions.from_args(args))
-    with progress.bar("plot", lambda: recording.progress, passes(recording.settings)):
-        survey = Survey(recording, args.show.replace(",", " ").split(), args.start, args.end)
-        save_picture(draw(survey), output, args.force)
+    show = args.show.replace(",", " ").split()
+    if Path(args.file).is_file() and is_trend(args.file):
+        if args.config:
+            raise UserError("a trend holds rows, not frames, so no config applies; drop --config")
+        save_picture(draw_trend(args.file, show, args.start, args.end), output, args.force)
+    else:
+        recording = Recording(args.file, args.config, FileOptions.from_args(args))
+        with progress.bar("plot", lambda: recording.progress, passes(recording.settings)):
+            save_picture(draw(Survey(recording, show, args.start, args.end)), output, args.force)
     print(printable(output))

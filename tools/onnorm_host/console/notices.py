@@ -27,3 +27,9 @@ def alarm_text(name: str, kind: int, frame: int) -> str:
     if kind:
         return f"drift alarm on {name} at frame {frame}: {KINDS[kind]}"
     return f"{name} is back to normal at frame {frame}"
+
+
+def verdict(why: str, frame: int, rate_hz: float) -> str:
+    """An alarm of the detector or of `limits`, from `Pipeline.explain`. Without a why, its end."""
+    when = f"at frame {frame} ({frame / rate_hz:.1f} s)"
+    return f"alarm {when}: {why}" if why else f"back to normal {when}"

@@ -12,6 +12,7 @@ from ..errors import UserError
 from .decoder import Decoder
 from .replay import Frames, steps
 from .runner import Runner
+from .states import fit_states
 
 _INDEPENDENT = 100  # values give a scale to 7%, which the least alarm limits leave room for
 # Over four of the monitor's memories, or four minutes, the limits are trained on the wander itself.
@@ -27,14 +28,20 @@ def fit(
     settings: configs.Settings,
     recordings: Sequence[Frames],
     tell: Callable[[str], object] = lambda text: None,
+    teach: bool = False,
 ) -> configs.Settings:
     """`settings` with policy frozen, and the constants and alarm limits of all the recordings.
 
-    What they cover too briefly for sound limits has its monitor off, and `tell` hears of it.
+    What they cover too briefly for sound limits has its monitor off, and `tell` hears of it. To
+    `teach` is to keep the states that a detector's constants hold already.
     """
+    frozen = {key: value for key, value in settings.items() if key != "constants"}
+    if teach and not ("anomaly" in settings and "constants" in settings):
+        raise UserError("--teach adds to a detector's states; give its fitted file as --config")
+    if "anomaly" in settings:
+        return fit_states(settings if teach else frozen, recordings, _rate(recordings), tell)
     if settings["scale"] == "none":
         raise UserError('scale "none" has no constants to fit; set it to "samples" or "features"')
-    frozen = {key: value for key, value in settings.items() if key != "constants"}
     frozen["policy"] = "frozen"
 
     def values() -> Iterator[np.ndarray]:
@@ -49,9 +56,8 @@ def fit(
     count, mean, squares = 0, np.zeros(1), np.zeros(1)
     jumps, latest = np.zeros(1), None
     for block in values():  # Chan's merge, which never subtracts two large sums
-        jumps = jumps + (
-            np.diff(block, prepend=block[:, :1] if latest is None else latest) ** 2
-        ).sum(1)
+        before = block[:, :1] if latest is None else latest
+        jumps = jumps + (np.diff(block, prepend=before) ** 2).sum(axis=1)
         latest = block[:, -1:]
         size = block.shape[1]
         shift = block.mean(axis=1) - mean
@@ -82,6 +88,11 @@ def fit(
     return fitted
 
 
+def _rate(recordings: Sequence[Frames]) -> float | None:
+    rates = [recording.rate_hz for recording in recordings if recording.rate_hz]
+    return statistics.median_low(rates) if rates else None
+
+
 def _needed(settings: configs.Settings, squares: np.ndarray, jumps: np.ndarray) -> np.ndarray:
     """How many values each column's limits take, from its squared deviations and differences.
 
@@ -97,8 +108,7 @@ def _needed(settings: configs.Settings, squares: np.ndarray, jumps: np.ndarray) 
 
 def _calibrated(frozen: configs.Settings, recordings: Sequence[Frames]) -> configs.Settings:
     """The same constants, with alarm limits that the recordings themselves stay inside."""
-    rates = [recording.rate_hz for recording in recordings if recording.rate_hz]
-    runner = Runner(frozen, statistics.median_low(rates) if rates else None)
+    runner = Runner(frozen, _rate(recordings))
     runner.pipeline.calibrate()
 
     def afresh(*_: object) -> Runner:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import config as configs
+from ..console import notices
 from ..errors import UserError
 from ..recording.events import Gap, Item, Label, Relearn, Restart, State
 from ..recording.raw import owner
@@ -37,6 +38,18 @@ class Step:
     label: str
     alarms: Alarms
     restarted: bool  # the pipeline began at frame 0 since the last step
+
+    def news(self) -> list[str]:
+        """A line for each change of an alarm. Ask before the next step is taken."""
+        if not self.alarms or not explains(self.pipeline.config):
+            return [notices.alarm_text(*alarm) for alarm in self.alarms]
+        frame = max(frame for _, _, frame in self.alarms)
+        return [notices.verdict(self.pipeline.explain(), frame, self.pipeline.rate_hz)]
+
+
+def explains(settings: configs.Settings) -> bool:
+    """Whether an alarm is told as one line for all its columns."""
+    return "anomaly" in settings or "limits" in settings
 
 
 Start = Callable[[configs.Settings, float | None], Runner]
@@ -98,9 +111,10 @@ def _fed(runner: Runner, counts: np.ndarray) -> Iterator[tuple[np.ndarray, np.nd
         changed = [
             (name, pipeline.alarms[2 * i], pipeline.alarms[2 * i + 1])
             for i, name in enumerate(pipeline.watched)
-            if pipeline.alarms[2 * i] != before[2 * i]
+            if pipeline.alarms[2 * i : 2 * i + 2] != before[2 * i : 2 * i + 2]
         ]
-        if state and (pipeline.status[0] - events) % WRAP > len(changed):
+        shown = 1 if explains(pipeline.config) else len(changed)
+        if state and (pipeline.status[0] - events) % WRAP > shown:
             pipeline.restore(state)
             waiting += np.array_split(block, 2)[::-1]
         else:

@@ -1,6 +1,7 @@
 """The picture: a stack of panels for each signal, all on one time axis."""
 
 from collections.abc import Iterable
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,17 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ..console.notices import printable
 from .gather import Rows, Stretch, Survey
+from .health import ALARM, INK, draw_limit, draw_scores, draw_states
 from .output import new_figure
 from .traces import Trace
 
-_STYLE: Any = {"font.size": 8, "axes.titlesize": 9, "text.parse_math": False}
-_INK, _SCALER = "#1f4e79", "#e08214"
+STYLE: Any = {"font.size": 8, "axes.titlesize": 9, "text.parse_math": False}
+_SCALER = "#e08214"
 _SHADES: dict[str, dict[str, Any]] = {
     "warm-up": {"facecolor": "0.87"},
     "learning": {"facecolor": "#e0eedd"},
     "frames lost": {"facecolor": "white", "edgecolor": "0.55", "hatch": "////", "linewidth": 0.5},
-    "drift alarm": {"facecolor": "#f9cfcf", "edgecolor": "#f9cfcf", "linewidth": 1},
+    "alarm": {"facecolor": ALARM, "edgecolor": ALARM, "linewidth": 1},
 }
 _MOST_LABELS = 20
 _COLOURS = 2, 4, 9, 5, 6, 8, 7, 3, 0, 1  # for labels: those with another meaning come last
@@ -29,8 +31,13 @@ _LIMIT = 16  # of a score
 
 
 def draw(survey: Survey) -> Figure:
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         return _Picture(survey).figure
+
+
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The unit for an axis of that length, and its seconds."""
+    return ("s", 1) if seconds < 900 else ("min", 60) if seconds < 4e4 else ("h", 3600)
 
 
 def _title(survey: Survey) -> str:
@@ -63,9 +70,7 @@ class _Picture:
         self.legend: dict[str, Any] = {}
         self.source = "scores" if settings["scale"] == "samples" else "signal"
         seconds = (survey.end - survey.span.start) / survey.rate
-        self.unit, per = (
-            ("s", 1) if seconds < 900 else ("min", 60) if seconds < 4e4 else ("h", 3600)
-        )
+        self.unit, per = time_unit(seconds)
         self.tick = 1 / survey.rate / per  # the length of a frame on the time axis
 
         lanes = max(len(self._columns(signal)) for signal in survey.signals)
@@ -84,28 +89,51 @@ class _Picture:
 
         count = len(survey.signals)
         across = 2 if count == 4 else min(count, 3)
-        heights = [height for _, height in panels] * -(-count // across)
+        above = [(self._states, 0.9), (self._anomaly, 1.5)] if "anomaly" in settings else []
+        heights = [height for _, height in above + panels * -(-count // across)]
         size = max(5.8 * across, 10), 1 + sum(heights) + 0.25 * len(heights)
         self.figure = new_figure(*size)
         self.figure.suptitle(_title(survey), fontsize=11)
         grid = self.figure.add_gridspec(len(heights), across, height_ratios=heights)
+        for row, (draw_health, _) in enumerate(above):
+            axes = self._axes(grid[row, :], labelled=row == len(above) - 1)
+            draw_health(axes)
+            self._shade(axes, survey.learning, "learning")
+            self._shade(axes, survey.verdicts, "alarm")
+            self._breaks(axes)
         for index, signal in enumerate(survey.signals):
             for offset, (panel, _) in enumerate(panels):
-                row = index // across * len(panels) + offset
-                axes = self.figure.add_subplot(grid[row, index % across])
-                axes.set_xlim(survey.span.start * self.tick, survey.end * self.tick)
-                axes.tick_params(labelbottom=False)
+                row = len(above) + index // across * len(panels) + offset
+                axes = self._axes(grid[row, index % across], labelled=offset == len(panels) - 1)
                 panel(axes, signal)
                 self._breaks(axes)
-            axes.tick_params(labelbottom=True)
             axes.set_xlabel(f"time ({self.unit})")
         if self.legend:
             handles, texts = list(self.legend.values()), list(self.legend)
             place: Any = {"loc": "outside lower center", "ncols": 5 if across == 1 else 8}
             self.figure.legend(handles, texts, frameon=False, fontsize=9, **place)
 
+    def _axes(self, place: Any, labelled: bool) -> Any:
+        axes = self.figure.add_subplot(place)
+        axes.set_xlim(self.survey.span.start * self.tick, self.survey.end * self.tick)
+        axes.tick_params(labelbottom=labelled)
+        return axes
+
     def _columns(self, signal: str) -> list[str]:
-        return [n for n in self.survey.features.trace.names if n.rpartition("_")[0] == signal]
+        return [n for n in self.survey.features.trace.names if self.survey.owner(n) == signal]
+
+    def _extremes(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        frames, low, _, high = self.survey.health.column(name)
+        return frames.repeat(2) * self.tick, np.column_stack([low, high]).ravel()
+
+    def _states(self, axes: Any) -> None:
+        draw_states(axes, *self._extremes("state"))
+        if verdicts := self._shown(self.survey.verdicts):
+            first = f"{verdicts[0].start * self.tick:.1f} {self.unit}: {verdicts[0].text}"
+            axes.set_title(shorten(first, 170), loc="left", color="firebrick", fontsize=8)
+
+    def _anomaly(self, axes: Any) -> None:
+        self.legend["limit"] = draw_scores(axes, *self._extremes("anomaly"))
 
     def _signal(self, axes: Any, signal: str) -> None:
         survey, name = self.survey, f"{signal}_sample"
@@ -121,7 +149,7 @@ class _Picture:
             for alarm in self._shown(stretches)
             if survey.owner(name) == signal
         ]
-        self._shade(axes, [alarm for alarm, _ in alarms], "drift alarm")
+        self._shade(axes, [alarm for alarm, _ in alarms], "alarm")
         if alarms:
             first, name = min(alarms, key=lambda pair: pair[0].start)
             more = f", and {len(alarms) - 1} more" * (len(alarms) > 1)
@@ -153,25 +181,34 @@ class _Picture:
     def _lanes(self, axes: Any, rows: Rows, signal: str, scores: bool) -> None:
         """A strip for each column, with its name on the left and its range on the right."""
         names = self._columns(signal)[::-1]
+        per_row = self.survey.settings["scale"] == "features"
+        judged = self.survey.scores if per_row else self.survey.features  # the rows a board sends
         ticks: dict[float, str] = {}
         for lane, name in enumerate(names):
             values = rows.trace.column(name)[1:]
             low, high = (np.nanmin(values), np.nanmax(values)) if values.size else (0, 0)
             factor, unit = rows.units[name]
+            limit = self.survey.settings.get("limits", {}).get(name, []) if rows is judged else []
+            limits = [end / factor for end in np.atleast_1d(limit) if end is not None]
+            low, high = min([low, *limits]), max([high, *limits])
+            if rows is judged:
+                alarms = self.survey.alarms.get(name, [])
+                self._shade(axes, alarms, "alarm", lane / len(names), 1 / len(names))
             if scores:  # so that healthy noise looks small
                 low, high = min(np.floor(low), -4), max(np.ceil(high), 4)
-                alarms = self.survey.alarms.get(name, [])
-                self._shade(axes, alarms, "drift alarm", lane / len(names), 1 / len(names))
             if values.size:
                 least, most = _range_texts(low * factor, high * factor)
                 ends = {lane + 0.1: least, lane + 0.9: most} if high > low else {lane + 0.5: most}
                 ticks |= {at: f"{text} {unit}".strip() for at, text in ends.items()}
             gain = 0.8 / ((high - low) or 1)
-            self._curve(axes, rows, name, gain, lane + 0.5 - gain * (low + high) / 2, lane)
+            zero = lane + 0.5 - gain * (low + high) / 2
+            self._curve(axes, rows, name, gain, zero, lane)
+            for end in limits:
+                self.legend["limit"] = draw_limit(axes, zero + gain * end)
             axes.axhline(lane, color="0.75", linewidth=0.5)
         middles = np.arange(len(names)) + 0.5
         axes.set_ylim(0, len(names) or 1)
-        axes.set_yticks(middles, [name.rpartition("_")[2] for name in names])
+        axes.set_yticks(middles, [name.removeprefix(f"{signal}_") for name in names])
         right = axes.secondary_yaxis("right")
         right.set_yticks(list(ticks), list(ticks.values()), fontsize=7, color="0.3")
         for at, label in zip(ticks, right.get_yticklabels(), strict=True):
@@ -243,7 +280,7 @@ class _Picture:
         frames, low, _, high = rows.trace.column(name)
         path = zero + gain * np.column_stack([low, high]).ravel()
         marker = "." if len(frames) < 60 else None
-        axes.plot(frames.repeat(2) * self.tick, path, c=_INK, lw=0.7, marker=marker, ms=3)
+        axes.plot(frames.repeat(2) * self.tick, path, c=INK, lw=0.7, marker=marker, ms=3)
         if rows.band and rows.band.count.any():
             frames, _, mean, _ = rows.band.column(f"{name} mean")
             scale = rows.band.column(f"{name} scale")[2]

@@ -13,7 +13,7 @@ from ..config import Settings, build
 from ..console import notices
 from ..errors import UserError
 from ..offline.decoder import Decoder
-from ..offline.replay import Step, steps
+from ..offline.replay import Step, explains, steps
 from ..offline.runner import Runner
 from ..recording.events import Gap, Item
 from ..recording.reader import Recording
@@ -71,14 +71,18 @@ def passes(settings: Settings) -> int:
     return 2 if settings["scale"] == "none" else 3
 
 
+def _per_sample(settings: Settings) -> Settings:
+    return constants.unwatched(settings) | {"scale": "samples"}
+
+
 def _signals(settings: Settings) -> Settings:
-    return constants.unscaled(settings | {"scale": "samples"})
+    return constants.unscaled(_per_sample(settings))
 
 
 def _scores(settings: Settings) -> Settings:
     signals = _signals(settings)
-    rest = {key: value for key, value in settings.items() if key != "model"}
-    return rest | {key: signals[key] for key in ("window", "hop", "features", "keep")}
+    shape = {key: signals[key] for key in ("window", "hop", "features", "keep")}
+    return constants.unwatched(settings) | shape
 
 
 def _extend(stretches: list[Stretch], start: int, stop: int, text: str = "") -> None:
@@ -100,7 +104,7 @@ class Survey:
     ) -> None:
         self.recording, self.settings = recording, recording.settings
         self.rate = recording.rate_hz or self.settings["rate_hz"]
-        known = constants.watched(self.settings | {"scale": "samples"})
+        known = constants.watched(_per_sample(self.settings))
         for name in show:
             if name not in known:
                 raise UserError(f"--show: the config has no {name!r}; use any of {','.join(known)}")
@@ -113,6 +117,9 @@ class Survey:
         self.breaks: set[int] = set()  # gaps of unknown length
         self.labels: list[Stretch] = []
         self.alarms: dict[str, list[Stretch]] = {}  # by watched name; the text is the kind
+        self.health = Trace(["state", "anomaly"], self.settings["hop"], self.span)
+        self.learning: list[Stretch] = []  # of the detector
+        self.verdicts: list[Stretch] = []  # its alarms and those of `limits`; the text is why
         length = min(len(self.span), max(recording.length - self.span.start, 0))
         self.spectrogram = Spectrogram(self.signals, length, self.span)
 
@@ -127,17 +134,17 @@ class Survey:
         self.features = self.scores = self.raw
         if scale == "features":
             self.features = self._gather(constants.unscaled, scaled=True)
-            self.scores = self._gather(dict, self._see_scores, self._see_alarms)
+            self.scores = self._gather(dict, self._see_scores, self._see_alarms, self._see_health)
         else:
-            self.features = self._gather(dict, self._see_alarms)
+            self.features = self._gather(dict, self._see_alarms, self._see_health)
         if scale == "samples":
             self.scores = self._gather(_scores, self._see_scores)
 
     def owner(self, name: str) -> str:
         """The signal that a watched name belongs to."""
-        if self.settings["scale"] == "samples":
+        if name in self.signals:
             return name
-        return name.rpartition("_")[0]  # no feature has an underscore
+        return max((s for s in self.signals if name.startswith(f"{s}_")), key=len, default="")
 
     def _gather(self, variant: Variant, *watchers: Watcher, scaled: bool = False) -> Rows:
         """One pass over the recording. `scaled` says that these columns are the scaler's input."""
@@ -214,9 +221,28 @@ class Survey:
             row = [known[name][part] for part in (0, 1) for name in names]
             scaled.band.add(np.array([origin + step.frame + len(step.counts) - 1]), np.array([row]))
 
+    def _see_health(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
+        pipeline, start = step.pipeline, origin + step.frame
+        stop = start + len(step.counts)
+        if "anomaly" in self.settings:
+            at = pipeline.columns.index("state")
+            health = step.words[:, at : at + 2] / [1, 1 << pipeline.formats()[at + 1][0]]
+            learned = pipeline.status[1] or (self.learning and self.learning[-1].stop == start)
+            learned = learned or (step.restarted and "constants" not in pipeline.config)
+            judged = (health[:, 1] > 0) | (not learned)  # a row that is learned from scores 0
+            self.health.add(frames[judged], health[judged])
+            if pipeline.status[1] or not judged.all():
+                _extend(self.learning, start, frames[judged][0] if judged.any() else stop)
+        if explains(self.settings):
+            since = origin + max((frame for _, _, frame in step.alarms), default=step.frame)
+            if self.verdicts and self.verdicts[-1].stop == start:
+                self.verdicts[-1].stop = since
+            if pipeline.alarm:
+                _extend(self.verdicts, since, stop, pipeline.explain())
+
     def _see_alarms(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
-        for name, kind, frame in step.alarms:
-            notices.tell(f"{self.recording.path}: {notices.alarm_text(name, kind, frame)}")
+        for line in step.news():
+            notices.tell(f"{self.recording.path}: {line}")
         pipeline, start = step.pipeline, origin + step.frame
         changes = {name: origin + frame for name, _, frame in step.alarms}
         for name, kind in zip(pipeline.watched, pipeline.alarms[::2], strict=True):
