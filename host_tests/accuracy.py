@@ -13,7 +13,14 @@ def score_bound(z):
     return 0.005 + 0.003 * np.abs(z)
 
 
-def _bound(label, expected, std, count):
+def _bound(label, expected, std, count, config):
+    of_a_bin = 0.25 * count + 0.01 * std
+    if label.startswith("velocity"):
+        return 0.02 * expected + of_a_bin * reference.band_weights(label, config).sum() ** 0.5
+    if label == "centroid_hz":
+        return np.where((std > 0) & (std < 0.5), np.inf, 0.005 * config["rate_hz"])
+    if label == "peak_hz":  # of bins that are nearly as large, any may win
+        return np.where(std > 0, config["rate_hz"] / 2, 1e-9)
     if label in ("sample", "min", "max", "crossings"):
         return 1e-9
     if label in ("skew", "kurtosis", "crest"):
@@ -21,7 +28,7 @@ def _bound(label, expected, std, count):
     if re.fullmatch(r"acf\d+|corr", label):
         return 0.01
     if re.fullmatch(r"bin\d+|.*Hz|.*rpm", label):
-        return 0.25 * count + 0.01 * std
+        return of_a_bin
     return 0.02 * count + 0.001 * np.abs(expected)
 
 
@@ -45,7 +52,7 @@ def errors(make, config, frames):
     assert len(found) == (len(frames) - config["window"]) // config["hop"] + 1 > 0
     if config["scale"] == "features":
         bare = values(make(config | {"scale": "none"}, 512), frames).iloc[:, 2:]
-        floors = [reference.column_floor(name.split("_")[1], config["method"]) for name in bare]
+        floors = [reference.column_floor(name.split("_", 1)[1], config["method"]) for name in bare]
         expected = reference.scores(bare.to_numpy(), config["alpha"], config["method"], floors)
         worst = (np.abs(found.to_numpy()[:, 2:] - expected) / score_bound(expected)).max(0)
         return dict(zip(bare, worst, strict=True))
@@ -64,7 +71,7 @@ def feature_errors(found, config, source, count=1):
         got = found[f"{signal}_{label}"].to_numpy()
         if label == "var":
             got, expected = np.sqrt(got), np.sqrt(expected)
-        share = np.abs(got - expected) / _bound(label, expected, stds.get(signal), count)
+        share = np.abs(got - expected) / _bound(label, expected, stds.get(signal, 0), count, config)
         shares[f"{signal}_{label}"] = share.max()
     return shares
 

@@ -34,7 +34,7 @@ def count_floor(method):
 def column_floor(feature, method):
     if re.fullmatch(r"sample|min|max|p[\d.]+|iqr|crossings", feature):
         return count_floor(method)
-    return 0.25 if re.fullmatch(r"bin\d+|.*Hz|.*rpm", feature) else 0.02
+    return 0.25 if re.fullmatch(r"bin\d+|[\d.-]+(Hz|rpm)", feature) else 0.02
 
 
 def _filtered(x, kind, hz, rate):
@@ -109,20 +109,35 @@ def feature(name, w, config):
     if name.startswith("acf"):
         lag = int(name[3:])
         return {name: (d[:, lag:] * d[:, :-lag]).sum(1) / (n * std**2)}
-    if name[0] == "p":
+    if re.fullmatch(r"p[\d.]+", name):
         return {name: np.percentile(w, float(name[1:]), axis=1)}
-    if name != "spectrum" and "-" not in name:
+    if re.fullmatch(r"[\d.]+(Hz|rpm)", name):
         wave = np.exp(-2j * np.pi * hertz(name) / rate * np.arange(n))
         return {name: 2 * np.abs(tapered @ wave) / n}
     amplitudes = 2 * np.abs(np.fft.rfft(tapered)) / n
     k = np.arange(n // 2 + 1)
     if name == "spectrum":
         return {f"bin{i}": amplitudes[:, i] for i in k[1:]}
-    low, high = name.split("-")
+    moving, hz = np.isfinite(std), k * rate / n
+    if name == "peak_hz":  # not refined
+        return {name: moving * hz[1:][amplitudes[:, 1:].argmax(1)]}
+    if name == "centroid_hz":
+        power = amplitudes[:, 1:] ** 2
+        return {name: moving * (power @ hz[1:]) / np.maximum(power.sum(1), 1e-18)}
+    return {name: np.sqrt(amplitudes**2 @ band_weights(name, config))}
+
+
+def band_weights(name, config):
+    """What each bin's squared amplitude adds to the square of a band's RMS, or of a velocity."""
+    n, band = config["window"], name.removeprefix("velocity") or "10-1000Hz"
+    k = np.arange(n // 2 + 1)
+    hz, (low, high) = k * config["rate_hz"] / n, band.split("-")
     low, high = hertz(low + high.lstrip("0123456789.")), hertz(high)
-    inside = (k > 0) & (k * rate / n >= low - 1e-9) & (k * rate / n <= high + 1e-9)
-    power = amplitudes**2 / np.where(2 * k == n, 4, 2) / (1.5 if hann else 1)
-    return {name: np.sqrt(power[:, inside].sum(1))}
+    inside = (k > 0) & (hz >= low - 1e-9) & (hz <= high + 1e-9)
+    weights = inside / np.where(2 * k == n, 4, 2) / (1.5 if config["taper"] == "hann" else 1)
+    if name.startswith("velocity"):
+        weights[1:] *= (0.0305 * config["accel_range_g"] * 9.80665 / (2 * np.pi * hz[1:])) ** 2
+    return weights
 
 
 def features(windows, config):

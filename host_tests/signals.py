@@ -1,6 +1,8 @@
 """Seeded test signals and configs, and ways to feed them."""
 
+import json
 import random
+import re
 from array import array
 
 import numpy as np
@@ -76,20 +78,24 @@ def further_features(window, count):
     """Those that depend on the window's length and on how many channels there are."""
     lags = sorted({1, max(window // 5, 1), window // 2})
     pairs = [f"corr(c{index},c{(index + 1) % count})" for index in range(count)]
-    return [f"segments{min(window, 2 + window % 15)}", *(f"acf{lag}" for lag in lags), *pairs]
+    parts = min(window, 2 + window % 15)
+    return [f"segments{parts}", *(f"acf{lag}" for lag in lags), *pairs, "centroid_hz"]
 
 
 def further_case(seed, frames=400):
     """As `random_case`, with the features and signals that it leaves out."""
     (config, data), r = random_case(seed, frames), random.Random(-seed)
     further = further_features(config["window"], data.shape[1])
-    config["features"] += r.sample(further, r.randint(1, 3))
+    config["features"] += r.sample([*further, "peak_hz"], r.randint(1, 3))
     if "keep" in config:
         config["keep"].append("*" + config["features"][-1][:3] + "*")
     if r.random() < 0.4:
         axes = ", ".join(r.choices(config["channels"], k=r.choice([3, 6])))
         parts = [f"v = vertical({axes})", f"w = horizontal({axes}{r.choice(['', ', 9Hz'])})"]
         config["derived"] = config.get("derived", []) + parts
+    if config["scale"] != "samples" and r.random() < 0.5:
+        config["features"].append(r.choice(["velocity", "velocity0-52Hz"]))
+        config = json.loads(re.sub(r"c(\d)", lambda c: "a" + "xyz"[int(c[1])], json.dumps(config)))
     return config, data
 
 

@@ -6,7 +6,10 @@ import pytest
 import checked
 from accuracy import beyond, errors
 from onnorm import Pipeline
-from signals import channels, further_case, further_features, integers, make
+from onnorm.units import column_units
+from onnorm_host.offline.decoder import Decoder
+from onnorm_host.offline.pipeline import Pipeline as Compiled
+from signals import KINDS, further_case, integers, make, values
 from support import run_micropython
 from test_runtimes import expected, program
 
@@ -29,8 +32,9 @@ def test_the_longest_window_at_full_scale():
     frames = make(["square", "constant", "constant"], 4096, seed=11)
     frames[:, 0] = [32767] * 2048 + [-32768] * 2048
     frames[7, 1:] = ~frames[7, 1], frames[7, 2] ^ 1  # the largest and the least lone spike
-    config = {"channels": channels(frames), "window": 4096, "hop": 4096, "scale": "none"}
-    config |= {"features": further_features(4096, 3), "taper": "hann"}
+    config = {"channels": ["ax", "ay", "az"], "window": 4096, "hop": 4096, "scale": "none"}
+    config |= {"taper": "hann", "features": ["segments2", "acf1", "corr(ay,az)", "corr(ax,ax)"]}
+    config["features"] += ["peak_hz", "centroid_hz", "velocity0-52Hz", "velocity51-52Hz"]
     assert not beyond(errors(checked.load().Pipeline, config, frames))
 
 
@@ -41,6 +45,50 @@ def test_a_pair_has_one_column_after_the_others_and_keep_finds_its_signals():
     assert every.columns[-3:] == ["gz_segment1", "gz_segment2", "gz_ax_corr"]
     picks = [every.columns.index(name) for name in kept.columns]
     assert np.array_equal(integers(kept, frames), integers(every, frames)[:, picks])
+
+
+def tones(bins, window, amplitude):
+    """A window of each frequency, beside gravity, each at another phase."""
+    t, phases = np.arange(window), np.random.default_rng(window).uniform(0, 7, len(bins))
+    waves = [np.sin(2 * np.pi * k * t / window + at) for k, at in zip(bins, phases, strict=True)]
+    return np.round(2049 + amplitude * np.concatenate(waves))[:, None]
+
+
+@pytest.mark.parametrize("amplitude", [10, 30000])
+@pytest.mark.parametrize("window", [16, 101, 256, 4096])
+def test_the_peak_of_a_steady_tone(window, amplitude):
+    config = {"channels": ["x"], "window": window, "hop": window, "scale": "none"}
+    config |= {"features": ["peak_hz"], "rate_hz": 833}
+    bins = np.linspace(2, window / 2 - 2, 97)
+    for taper, bound in (("hann", 0.1), ("none", 0.5)):
+        found = values(
+            Compiled(config | {"taper": taper}, 4096, 851), tones(bins, window, amplitude)
+        )
+        assert abs(found["x_peak_hz"] * window / 851 - bins).max() < bound
+
+
+@pytest.mark.parametrize("range_g", [2, 16])
+def test_a_tone_of_one_tenth_g_at_50_hz_is_2_207_mm_s(range_g):
+    config = {"channels": ["az"], "window": 512, "hop": 512, "scale": "none", "taper": "hann"}
+    config |= {"features": ["velocity", "peak_hz", "var"], "accel_range_g": range_g}
+    pipeline = Pipeline(config | {"rate_hz": 833}, true_rate_hz=860)
+    frames = tones([50 * 512 / 860], 512, 100 / (0.0305 * range_g))
+    found = Decoder(pipeline).values(integers(pipeline, frames))[0]
+    assert found == pytest.approx([2.207, 50, 0.005], rel=0.005)
+    assert column_units(pipeline)[2:] == ["mm/s", "Hz", "g^2"]
+    assert pipeline.formats() == Pipeline(config | {"rate_hz": 833}).formats()
+
+
+@pytest.mark.parametrize("taper", ["none", "hann"])
+@pytest.mark.parametrize(
+    ("window", "hop", "rate"), [(2, 1, 104), (50, 7, 26), (333, 200, 833), (4096, 4096, 6667)]
+)
+def test_velocity_of_extreme_signals(window, hop, rate, taper):
+    config = {"channels": ["ax", "ay", "az"], "window": window, "hop": hop, "rate_hz": rate}
+    config["features"] = ["velocity", f"velocity0-{rate / 2}Hz", f"velocity{rate / 3}-{rate / 2}Hz"]
+    for kinds in np.reshape(list(KINDS), (-1, 3)):
+        frames = make(kinds, window + 3 * hop, window)
+        assert not beyond(errors(Compiled, config | {"scale": "none", "taper": taper}, frames))
 
 
 @pytest.mark.parametrize(
@@ -60,6 +108,13 @@ def test_a_pair_has_one_column_after_the_others_and_keep_finds_its_signals():
         ({"features": ["corr(ax,ay)", "corr(ax, ay)"]}, "only once"),
         ({"derived": ["v = vertical(ax, ay)"]}, "vertical([gx, gy, gz,] ax, ay, az[, 0.3Hz])"),
         ({"derived": ["m = magnitude(ax)", "v = vertical(m, ay, az)"]}, "not a length"),
+        ({"features": ["velocity"]}, 'with scale "none" or "features"'),
+        ({"features": ["velocity"], "scale": "none"}, "'gx_velocity' is not allowed"),
+        ({"features": ["velocity2-500Hz"], "scale": "none", "keep": ["a*"]}, "half the rate"),
+        ({"features": ["velocity0-0.01Hz"], "scale": "none", "rate_hz": 0.1}, "higher frequency"),
+        ({"features": ["velocity2-500hz"]}, "did you mean 'velocity2-500Hz'?"),
+        ({"features": ["peakHz"]}, "did you mean 'peak_hz'?"),
+        ({"features": ["peak_hz"], "window": 1}, "a window of 2 or more"),
     ],
 )
 def test_refusals(config, words):

@@ -33,9 +33,12 @@ def scales(pipeline: "Pipeline", physical: bool = True) -> "list[tuple[float, in
 
 def column_units(pipeline: "Pipeline") -> "list[str]":
     """Each column's unit under the physical `scales`, such as "g" or "g^2"; "" if it has none."""
+    own = ["", ""] + [feature.unit for _, feature, _ in pipeline._plan.columns()]
+    if pipeline.config["scale"] == "features":
+        own = []
     return [
-        unit(channel) + ("^%d" % power if power != 1 else "") if channel else ""
-        for _, power, channel in pipeline.formats()
+        unit(channel) + ("^%d" % power if power != 1 else "") if channel else text
+        for (_, power, channel), text in zip(pipeline.formats(), own + [""] * pipeline.width)
     ]
 
 

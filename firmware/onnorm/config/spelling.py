@@ -6,7 +6,7 @@ from ..features.names import parse
 
 _SYNONYMS = {"median": "p50", "average": "mean", "avg": "mean", "fft": "spectrum", "sd": "std"}
 _SYNONYMS.update(corr="corr(ax,ay)", correlation="corr(ax,ay)", autocorrelation="acf4")
-_EXAMPLES = ["segments4", "acf4", "corr(ax,ay)"]
+_EXAMPLES = ["segments4", "acf4", "corr(ax,ay)", "velocity2-500Hz"]
 
 
 def _distance(a: str, b: str) -> int:

@@ -18,7 +18,8 @@ class Feature:
     """One entry of a config's `features`. `numbers` are those in its name, as fractions."""
 
     bits = 8  # fraction bits of its words
-    power = 1  # of the signal's unit; 0 for a pure number
+    power = 1  # of the signal's unit; 0 for a pure number, or one with a `unit` of its own
+    unit = ""
     floor = FINE
     width = 1  # columns for each signal
     inputs: "Sequence[str]" = ()  # if it has its columns once, over these signals

@@ -22,6 +22,8 @@ def kind_of(named: "Callable[..., object]") -> "type[Feature] | None":
     if named("acf#", "corr()"): from .correlation import Correlation; return Correlation
     if named("#Hz", "#rpm"): from .goertzel import Tones; return Tones
     if named("spectrum", "#-#Hz", "#-#rpm"): from .spectrum import Spectrum; return Spectrum
+    if named("velocity", "velocity#-#Hz"): from .velocity import Velocity; return Velocity
+    if named("peak_hz", "centroid_hz"): from .frequency import Frequency; return Frequency
     # fmt: on
     return None
 

@@ -5,12 +5,12 @@ from array import array
 from .rational import nearest
 
 BITS = 44
-_TWO_PI = 110534964875444  # in Q44
+TWO_PI = 110534964875444  # in Q44
 
 
 def phasor(numerator: int, denominator: int) -> "tuple[int, int]":
     """(cos, sin) of a fraction of a turn, in Q44, by Taylor series."""
-    angle = _TWO_PI * (numerator % denominator) // denominator
+    angle = TWO_PI * (numerator % denominator) // denominator
     sums, term, n = [0, 0, 0, 0], 1 << BITS, 0
     while term:
         sums[n & 3] += term
