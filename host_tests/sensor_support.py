@@ -31,6 +31,7 @@ class Rig:
         self.axes = [AXES.index(name) for name in config["channels"] if name in AXES]
         board = {"chip": model} if board is None else board
         self.sensor = open_sensor(board, config, bus=wrap(self.bus), clock=self.clock)
+        self.clock.sleep_ms(self.sensor._wait_ms)  # until it has settled
         self.mean_of = round(10**12 / self.chip.period_ps / self.sensor.rate_hz)
         self.error = 1 if model.startswith("mpu") else 0 if self.mean_of == 1 else 2
         self.buffer = array("h", bytes(64 * len(self.axes)))

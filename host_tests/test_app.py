@@ -104,7 +104,7 @@ def test_a_late_host_learns_everything_and_gets_dicts():
 
 def test_another_config_is_refused_by_name_and_the_board_left_alone():
     rig = Rig()
-    for _ in range(50):
+    for _ in range(60):
         rig.read()
     pipeline = rig.app.sampler.pipeline
     with pytest.raises(UserError, match=r"window \(8, not 16\)"):
@@ -262,7 +262,7 @@ def test_counters_wrap_unseen():
 def test_a_repeated_answer_brings_no_row_twice():
     rig, session = Rig(), Session()
     rig.write(session.request())
-    data = b"".join(rig.read() for _ in range(20))
+    data = b"".join(rig.read() for _ in range(30))
     assert len(rows_of(session.feed(data))) > 5
     assert not any(isinstance(event, Data) for event in session.feed(data))
 
@@ -286,7 +286,7 @@ def test_text_mode_is_numbers_only_and_yields_to_a_host():
             assert line[::2].tolist() == frame_at(index)
             assert np.sqrt(line[1::2]) == pytest.approx(window.std(0), rel=0.002, abs=0.05)
 
-    check_lines(b"".join(rig.read() for _ in range(50)))
+    check_lines(b"".join(rig.read() for _ in range(60)))
     rig.close = lambda: None
     with Board(rig, tell=pytest.fail) as board:
         assert next(board)["frame"] > 90
@@ -354,7 +354,7 @@ def test_a_damaged_baseline_is_told():
 
 def test_only_a_learning_board_can_learn_again():
     rig = Rig()
-    for _ in range(50):
+    for _ in range(60):
         rig.read()
     pipeline = rig.app.sampler.pipeline
     with pytest.raises(UserError, match="no baseline to learn"):

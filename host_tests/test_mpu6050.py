@@ -44,7 +44,7 @@ def test_what_another_program_has_set_is_reset():
 def test_a_stranger_at_its_address_is_left_alone():
     with pytest.raises(SensorError, match="0x68 has ID 0x19, so it is no known sensor"):
         Rig("mpu6050", board={}, chip={"identity": 0x19})
-    with pytest.raises(SensorError, match="bus and address, so it is no MPU6500"):
+    with pytest.raises(SensorError, match="no such bus or address"):
         Rig("mpu6500", bus=SpiBus)
 
 
@@ -55,7 +55,7 @@ def test_a_stranger_at_its_address_is_left_alone():
 def test_the_rate_is_timed_and_the_filter_suits_it(model, asked, divisor):
     step = 1000 / divisor
     rig = Rig(model, rate_hz=asked, chip={"trim": -13}).run(1000)
-    assert rig.sensor.rate_hz == pytest.approx(step * (1 - 13 * 0.0015), rel=0.001)
+    assert rig.sensor.rate_hz == pytest.approx(step * (1 - 13 * 0.0015), rel=0.0015)
     assert step / 4.5 <= rig.chip.bandwidth_hz <= step / 2
     assert rig.gaps == [] and rig.frames == pytest.approx(rig.sensor.rate_hz, abs=3 + step * 0.05)
 

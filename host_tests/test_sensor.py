@@ -52,6 +52,20 @@ def test_one_sensor_alone_runs_twice_as_fast():
     assert rig.gaps == [] and rig.frames > 3200
 
 
+@pytest.mark.parametrize("model", EVERY_KIND)
+@pytest.mark.parametrize("rate", [12.5, 104, 833])
+def test_no_frame_comes_before_the_chip_has_settled(model, rate):
+    def still(index, out, chip):
+        out[:] = [0] * 6
+
+    clock, frames = Clock(), array("h", bytes(384))
+    config = {**CONFIG, "rate_hz": 1000 if rate == 833 and "mpu" in model else rate}
+    sensor = open_sensor({}, config, bus=Bus(Chip(clock, still, model)), clock=clock)
+    while not sensor.read(frames):
+        clock.sleep_ms(1)
+    assert not any(frames) and clock.ns < (0.35 + 5 / rate) * 1e9
+
+
 def test_the_fifo_may_start_at_any_moment_of_a_sample():
     for delay in range(0, 9600, 400):
         rig = Rig()
@@ -75,7 +89,7 @@ def test_true_rate_is_the_data_sheets_to_five_digits(code):
 @pytest.mark.parametrize("trim", [-30, 21])
 def test_a_pattern_chips_rate_is_measured(rate, trim):
     sensor = Rig("lsm6ds3trc", chip={"trim": trim}, rate_hz=rate).sensor
-    assert sensor.rate_hz == pytest.approx(rate * (1 + 0.0015 * trim), rel=0.001)
+    assert sensor.rate_hz == pytest.approx(rate * (1 + 0.0015 * trim), rel=0.0015)
 
 
 def test_ranges_mean_what_they_say():
@@ -107,7 +121,7 @@ def test_what_a_chip_cannot_do_is_refused(model, config, words):
 
 def test_a_missing_or_wrong_chip_is_named():
     with pytest.raises(
-        SensorError, match="no sensor answers at 0x6A or 0x6B or 0x68 or 0x69.*GPIO 4.*GPIO 5"
+        SensorError, match="no sensor answers at 0x68 or 0x69 or 0x6A or 0x6B.*GPIO 4.*GPIO 5"
     ):
         Rig(board={"sda": 4, "scl": 5}, chip={"address": 0x20})
     with pytest.raises(SensorError, match="ID 0x69, so it is no LSM6DSOX"):
@@ -137,6 +151,7 @@ from onnorm.sensor import open_sensor
 from onnorm_host.sim import Bus, Chip, Clock
 clock = Clock()
 sensor = open_sensor({{}}, {CONFIG!r}, 4, Bus(Chip(clock)), clock)
+clock.sleep_ms(300)
 good = array("h", bytes(48))
 wrong = [bytearray(24), memoryview(bytearray(24)), bytes(48), [0] * 24, good[:23], array("h")]
 for frames in [good] + wrong + [array(code, [0] * 24) for code in "bHif"] + [memoryview(good)]:

@@ -20,9 +20,14 @@ if TYPE_CHECKING:
 CAUSES = ("", "FIFO overrun", "bus error", "sensor reset", "sensor missing", "read too late")
 # Places in CAUSES, of which the first four go from mild to grave. The first three are places in
 # `Sensor.counts` too.
-OVERRAN, BUS_ERROR, WAS_RESET, MISSING, LATE = 1, 2, 3, 4, 5
-LOST, SET_UP_AGAIN = 0, 4  # the other places in `Sensor.counts`
-PERIOD_MS = 20  # between two reads, as a rule
+OVERRAN = const(1)
+BUS_ERROR = const(2)
+WAS_RESET = const(3)
+MISSING = const(4)
+LATE = const(5)
+LOST = const(0)  # the other places in `Sensor.counts`
+SET_UP_AGAIN = const(4)
+PERIOD_MS = const(20)  # between two reads, as a rule
 
 _COUNTER_MASK = const(0x3FFFFFFF)
 _CLIP_MARGIN = const(16)
@@ -92,9 +97,9 @@ class Sensor:
         """The work of `read`. It sets `lost` and `backlog` where they are not 0."""
         raise NotImplementedError
 
-    def _count(self, place: int, amount: int) -> None:
+    def _count(self, place: int, count: int) -> None:
         # By way of a negative number, since the sum itself could be too large for a small int.
-        self.counts[place] = (self.counts[place] - _COUNTER_MASK - 1 + amount) & _COUNTER_MASK
+        self.counts[place] = (self.counts[place] - _COUNTER_MASK - 1 + count) & _COUNTER_MASK
 
     def _set_rate(self, numerator: int, denominator: int) -> None:
         """Round in integers, so that boards with short floats name the same rate."""
@@ -124,7 +129,7 @@ def open_sensor(
     bus: "Any" = None,
     clock: "Any" = None,
 ) -> "Any":
-    """Find the sensor, set it up for `config`, and wait until it has settled.
+    """Find the sensor, and set it up for `config`. `read` gives no frame until it has settled.
 
     `bus` is an I2C or SPI object of your own, in place of the pins in `board`; on SPI, `board`
     still names `cs`. With the key `source`, that is read in place of a chip.

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from .bus import Bus
     from .chips import Setup
 
-OVERRUN, MISALIGNED = -1, -2  # from `level`
+OVERRUN = const(-1)  # from `level`
+MISALIGNED = const(-2)
 _TRIES = const(3)
 _LONGEST_BURST = const(1344)  # bytes
 
@@ -19,6 +20,7 @@ _LONGEST_BURST = const(1344)  # bytes
 class Chip:
     """Any method may raise the bus's OSError. Those used while running allocate nothing."""
 
+    tagged = False  # whether `unpack` can tell frames that are out of order, without the level
     # Each kind of chip gives these.
     DATA: int  # the register at which the FIFO is read
     wake_ms: int  # from `configure` until it keeps its rate
@@ -45,9 +47,10 @@ class Chip:
         """Make room to read `block` frames. A slice allocates, so each length has its view."""
         size = self.setup.frame_bytes
         most = min(self.bus.bytes_per_s // 25, _LONGEST_BURST)  # a Pico's I2C gives up after 50 ms
-        self._burst = min(block, most // size)
-        self.raw = bytearray(self._burst * size)
-        self._views = [memoryview(self.raw)[: count * size] for count in range(self._burst + 1)]
+        burst = min(block, most // size)
+        self.raw = bytearray(burst * size)
+        self._views = [memoryview(self.raw)[: count * size] for count in range(burst + 1)]
+        self._burst = burst
 
     def transfer(self, register: int, data: "Any", writing: bool = False) -> None:
         """Read or write registers, which is safe to repeat. The last try follows a bus recovery."""
@@ -75,10 +78,10 @@ class Chip:
         self._byte[0] = value
         self.transfer(register, self._byte, True)
 
-    def take(self, view: "Any") -> None:
+    def take(self, data: "Any") -> None:
         """Read from the FIFO. A failure may have consumed any part of it, so there is one try."""
         self.errors += 1
-        self.bus.readfrom_mem_into(self.address, self.DATA, view)
+        self.bus.readfrom_mem_into(self.address, self.DATA, data)
         self.errors -= 1
 
     def read(self, frames: "array[int]", count: int) -> bool:

@@ -22,9 +22,11 @@ _STALL_MS = const(500)
 
 
 class FifoSensor(Sensor):
-    """Takes a chip that was just configured, and has the `identity` and true `rate` given."""
+    """Takes a chip that has just been configured, and is sound in `ms` from now."""
 
-    def __init__(self, chip: "Chip", block: int, identity: int, rate: "tuple[int, int]") -> None:
+    def __init__(
+        self, chip: "Chip", block: int, identity: int, rate: "tuple[int, int]", ms: int
+    ) -> None:
         setup = chip.setup
         super().__init__(setup.chip, len(setup.axes), block, chip.clock)
         chip.reserve(block)
@@ -35,11 +37,11 @@ class FifoSensor(Sensor):
         # A third of the FIFO may fill between two reads; the rest is for the times that one is
         # late. Where the bus leaves little time, fewer and longer reads save some.
         busy = 3 * setup.step_hz * setup.frame_bytes > chip.bus.bytes_per_s
-        frames = min(setup.depth // 3, block - block // 8)
+        frames = min(setup.depth // 3, block - block // 16)
         self._period_ms = min(PERIOD_MS << busy, frames * 100_000 // self._centihertz)
         self._ticks = self.clock.ticks_ms()
         self._state = _STOPPED
-        self._wait_ms = 0  # until a running FIFO counts as stalled, or a stopped one is mended
+        self._wait_ms = ms  # until a running FIFO counts as stalled, or a stopped one is mended
         self._gap = 0  # the worst cause since frames were last handed over
         self._left = -1  # the frames that stayed in the FIFO then; -1 before the first
         self._unread_ms = 0  # since that level was read
@@ -96,7 +98,7 @@ class FifoSensor(Sensor):
         in_order = count <= 0 or chip.read(frames, count)
         # A read that loses power or an SPI wire gives no error, so ask the chip right afterwards.
         configured = chip.configured()
-        after = chip.level() if count > 0 else level
+        after = chip.level() if count > 0 and not chip.tagged else level
         if not configured:
             self._fault(WAS_RESET)
         elif level == OVERRUN or after == OVERRUN or self._may_have_overrun(level):
@@ -123,9 +125,9 @@ class FifoSensor(Sensor):
     def _spent_ms(self) -> int:
         return self.clock.ticks_diff(self.clock.ticks_ms(), self._ticks)
 
-    def _mark_gap(self, level: int, level_ms: int) -> None:
+    def _mark_gap(self, level: int, ms: int) -> None:
         if self._left >= 0:
-            due = self._left + self._frames_in(self._unread_ms + level_ms)
+            due = self._left + self._frames_in(self._unread_ms + ms)
             self.lost = max(due - level, 1) & _MASK
             self.cause = self._gap
             self._count(LOST, self.lost)

@@ -6,33 +6,44 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .chip import Chip
 
-_MEASURE_US = const(200_000)
+_MEASURE_US = const(150_000)
 _TIMEOUT_MS = const(250)
+_MOST_ARRIVALS = const(8)
 
 
-def timed_rate(chip: "Chip") -> "tuple[int, int]":
-    """Frames a second as a fraction, by timing their arrival on the board's clock."""
+def timed_rate(chip: "Chip", began: int) -> "tuple[int, int]":
+    """Frames a second as a fraction, by timing their arrival on the board's clock.
+
+    The chip was configured at `began`. An arrival is seen only to within one read of the level,
+    so where frames come quickly, each end of a span is the mean of several.
+    """
     setup, clock = chip.setup, chip.clock
-    most_ms = int(600 * setup.depth / setup.step_hz)  # before the FIFO is emptied
+    clock.sleep_ms(max(0, chip.wake_ms - clock.ticks_diff(clock.ticks_ms(), began)))
+    count = min(1 + int(setup.step_hz) // 150, _MOST_ARRIVALS, setup.depth // 16)
+    most_ms = int(400 * setup.depth / setup.step_hz)  # before the FIFO is emptied
     frames = micros = 0
-    while micros < _MEASURE_US:
+    while micros < count * _MEASURE_US:
         chip.start()
-        first, began = _next_frame(chip)
-        clock.sleep_ms(min(most_ms, 1 + (_MEASURE_US - micros) // 1000))
-        last, ended = _next_frame(chip)
+        origin = clock.ticks_us()
+        first, early = _arrivals(chip, count, origin)
+        clock.sleep_ms(min(most_ms, 1 + (_MEASURE_US - micros // count) // 1000))
+        last, late = _arrivals(chip, count, origin)
         frames += last - first
-        micros += clock.ticks_diff(ended, began)
-    if not (chip.configured() and 0.8 < frames * 1e6 / micros / setup.step_hz < 1.25):
+        micros += late - early
+    if not 0.8 < frames * 1e6 / micros / setup.step_hz < 1.25:
         raise OSError("the rate is far from its step")
     return frames * 1_000_000, micros
 
 
-def _next_frame(chip: "Chip") -> "tuple[int, int]":
-    """Wait for a frame to arrive; return the level then, and the time."""
-    clock = chip.clock
+def _arrivals(chip: "Chip", count: int, origin: int) -> "tuple[int, int]":
+    """Wait until the level has risen `count` times. Returns the sums of the levels and times."""
+    clock, levels, times = chip.clock, 0, 0
     before, began = chip.level(), clock.ticks_ms()
-    while before >= 0 and clock.ticks_diff(clock.ticks_ms(), began) < _TIMEOUT_MS:
+    while count:
         level, now = chip.level(), clock.ticks_us()
+        if level < 0 or clock.ticks_diff(clock.ticks_ms(), began) > _TIMEOUT_MS:
+            raise OSError("no frames come")
         if level > before:
-            return level, now
-    raise OSError("no frames come")
+            levels, times = levels + level, times + clock.ticks_diff(now, origin)
+            before, count = level, count - 1
+    return levels, times

@@ -9,10 +9,9 @@ import serial
 
 from onnorm.config.presets import PRESETS
 from onnorm.config.settings import resolve
-from onnorm.sensor.chips import names, set_up
-from onnorm.sensor.lsm6ds.family import STEPS_HZ
 
 from ..deploy import boards, build
+from ..deploy.chips import FAMILIES, set_up
 from ..deploy.files import BOOT, MAIN, SETTINGS, adafruit_driver
 from ..emulator import Pico
 from ..errors import UserError
@@ -107,8 +106,9 @@ def highest(
     Without that time, the FIFO may only be hiding a backlog.
     """
     _, bytes_per_s = boards.bus_speed(boards.load(rig.board))
-    most_hz = min(most_hz, bytes_per_s / set_up(rig.chip, resolve(config)).frame_bytes)
-    for rate in reversed(STEPS_HZ):
+    setup = set_up(rig.chip, resolve(config))
+    most_hz = min(most_hz, bytes_per_s / setup.frame_bytes)
+    for rate in reversed(setup.steps):
         if rate <= most_hz:
             result = sustain({**config, "rate_hz": rate}, seconds, record, rig)
             if result.lossless and result.idle >= 0.01:
@@ -151,7 +151,7 @@ def on_micropython() -> None:
     _, ram, delay = footprint()
     print(f"  {ram} bytes of RAM with code, idle {sustain({}, 5).idle:.0%}")
     print(f"  a row leaves within {delay / 1000:.1f} ms of its last sample")
-    for chip in names():
+    for chip in FAMILIES:
         print(f"  {chip}: first frame {footprint(Rig(chip=chip)).started_ms} ms after reset")
     for rig, top_hz in ((I2C, 1667), (SPI, 6667)):
         print(f"The same with {boards.bus_speed(boards.load(rig.board))[0]}")

@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from onnorm.sensor.chips import Setup, family_of, set_up
+from onnorm.sensor.chips import Setup
 
 from ..errors import UserError
 from ..link.wire import HEADROOM, link_load
 from .boards import CHIP_NAMES, Board, bus_speed
+from .chips import FAMILIES, set_up
 
 USB_BYTES_PER_S = 330_000  # a third of what full-speed USB can carry
 _BUS_SHARE = 0.75  # the rest is for status reads, a fast chip and the features themselves
@@ -64,7 +65,7 @@ def check_bus(board: Board, setup: Setup) -> None:
         fitting = max(step for step in setup.steps if step <= most)
         alone = setup.gyro and setup.accel and setup.step_hz <= 2 * most
         other_way = ", or read only the accelerometer or only the gyro" if alone else ""
-        if "cs" not in board and family_of(setup.chip).HAS_SPI:
+        if "cs" not in board and FAMILIES[setup.chip].HAS_SPI:
             other_way += ", or wire the sensor by SPI"
         raise UserError(
             f"{bus} cannot carry these channels at"

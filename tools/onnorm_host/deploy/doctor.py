@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from onnorm.sensor.chips import wires
+from onnorm.sensor.faults import wires
 
 from .. import config
 from ..errors import UserError

@@ -4,10 +4,9 @@ from math import dist, hypot
 from statistics import fmean
 from typing import Any
 
-from onnorm.sensor.chips import family_of
-
 from ..errors import UserError
 from .boards import Board, wirings
+from .chips import FAMILIES
 from .ports import choose
 from .target import Target
 
@@ -24,7 +23,7 @@ def find_sensor(target: Target, board: Board) -> tuple[Board, dict[str, Any]]:
         if "error" in found:
             errors.append(found["error"])
             continue
-        first, second = family_of(found["chip"]).ADDRESSES
+        first, second = FAMILIES[found["chip"]].ADDRESSES
         if found["address"] == first and not wiring["address"]:
             other = target.repl.value(f"probe({ {**wiring, 'address': second}!r})")
             if "error" not in other:

@@ -19,7 +19,7 @@ def probe(board: "dict[str, Any]") -> "dict[str, Any]":
     except SensorError as error:
         return {"error": str(error)}
     frames, means = array("h", bytearray(2 * 3 * 64)), []
-    for _ in range(10):
+    for _ in range(13):  # it takes three to settle
         sensor.clock.sleep_ms(0 if sensor.backlog > 32 else 90)
         if count := sensor.read(frames):
             sums = [sum(frames[at] for at in range(axis, 3 * count, 3)) for axis in range(3)]

@@ -20,7 +20,7 @@ class Fifo:
         self.clear()
 
     def clear(self) -> None:
-        self.level = self.taken = 0
+        self.level = self.taken = self.shown = 0
         self.overrun = self.latched = False
         self.fresh = True
 
@@ -44,6 +44,12 @@ class Fifo:
             self.taken += 1
             self.level -= 1
             self.overrun = False
+
+    def show(self, address: int) -> int:
+        """The level for a status register. With BDU set, its high bits go with the low ones."""
+        if address == 0x3A or not self.registers[0x12] & 0x40:
+            self.shown = self.level
+        return self.shown
 
     def rate_code(self, sensor: int) -> int:
         """The rate at which `sensor` is stored; 0 if it is not."""
@@ -73,11 +79,12 @@ class TaggedFifo(Fifo):
                 self.ring[at + 1 + i] = data[start + i]
 
     def status(self, address: int) -> int:
+        level = self.show(address)
         if address != 0x3B:
-            return self.level & 255 if address == 0x3A else 0
+            return level & 255 if address == 0x3A else 0
         latched, self.latched = self.latched, False
         full = self.level >= self.words - 1
-        return self.level >> 8 | latched << 3 | full << 5 | self.overrun << 6
+        return level >> 8 | latched << 3 | full << 5 | self.overrun << 6
 
 
 class PatternFifo(Fifo):
@@ -102,7 +109,7 @@ class PatternFifo(Fifo):
         return 6 if self.rate_code(GYRO) and self.rate_code(ACCEL) else 3
 
     def status(self, address: int) -> int:
-        level = self.level % self.words  # a full FIFO's level has no bit left, and reads 0
+        level = self.show(address) % self.words  # a full FIFO's level has no bit left, and reads 0
         if address == 0x3B:
             full = self.level > self.words - self._length()
             return level >> 8 | (self.level == 0) << 4 | full << 5 | self.overrun << 6

@@ -21,7 +21,7 @@ CHIPS = (
     ("lsm6ds33", 0x69),
     ("lsm6ds3", 0x69),
 )
-STEPS_HZ = (12.5, 26, 52, 104, 208, 416, 833, 1667, 3333, 6667)  # rate codes 1 to 10
+_STEPS_HZ = (12.5, 26, 52, 104, 208, 416, 833, 1667, 3333, 6667)  # rate codes 1 to 10
 _TAGGED = (0x6B, 0x6C)
 _TR_C, _DS3 = 0x6A, 0x69
 _FIFO_BYTES = {0x6C: 3584, 0x6B: 3584, _TR_C: 4096, _DS3: 8192}
@@ -45,7 +45,7 @@ def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:
     """
     axes = axes_of(config)
     gyro, accel = min(axes) < 3, max(axes) >= 3
-    steps = STEPS_HZ[:8] if gyro and identity == _DS3 else STEPS_HZ
+    steps = _STEPS_HZ[:8] if gyro and identity == _DS3 else _STEPS_HZ
     step_hz = steps[choose_step(chip, config["rate_hz"], steps)]
     oversampling = _DS3_OVERSAMPLING.get(step_hz, 1) if identity == _DS3 else 1
     rate_bits = 1 + choose_step(chip, step_hz * oversampling, steps) << 4

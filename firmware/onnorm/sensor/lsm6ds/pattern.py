@@ -2,7 +2,7 @@
 
 from ..._viper import const, micropython, ptr8, ptr16
 from ..chip import MISALIGNED, OVERRUN
-from .registers import LSM6DS
+from . import LSM6DS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,10 +70,10 @@ class Pattern(LSM6DS):
             return MISALIGNED
         return (status[0] | (status[1] & self._high_bits) << 8) // self._words
 
-    def take(self, view: "Any") -> None:
-        LSM6DS.take(self, view)
+    def take(self, data: "Any") -> None:
+        LSM6DS.take(self, data)
         for blank in self._blanks:
-            self._hear(self.raw.find(blank, 0, len(view)) < 0)
+            self._hear(self.raw.find(blank, 0, len(data)) < 0)
 
     def unpack(self, frames: "array[int]", first: int, count: int) -> int:
         _unpack(self.raw, frames, self._layout, first, count)

@@ -2,7 +2,7 @@
 
 from ..._viper import const, micropython, ptr8, ptr16
 from ..chip import OVERRUN
-from .registers import LSM6DS
+from . import LSM6DS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class Tagged(LSM6DS):
     """A word whose partner has yet to come stays in the FIFO, so every read starts on a pair."""
 
     DATA = 0x78
+    tagged = True
 
     def __init__(self, bus: "Bus", address: int, setup: "Setup", clock: "Any") -> None:
         super().__init__(bus, address, setup, clock)

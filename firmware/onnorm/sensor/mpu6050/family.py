@@ -1,6 +1,7 @@
 """The family's chips, and the register values that a config asks of each."""
 
 from ..chips import Setup, axes_of, choose, choose_step
+from . import MPU6050
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,6 +85,4 @@ def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:
 
 
 def open_chip(bus: "Bus", address: int, setup: Setup, clock: "Any") -> "Chip":
-    from .registers import MPU6050
-
     return MPU6050(bus, address, setup, clock)
