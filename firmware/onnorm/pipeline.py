@@ -4,7 +4,7 @@ from . import unload
 from ._viper import micropython
 from .config import resolved
 from .engine.context import FRAME_MASK, SATURATED
-from .engine.window import advance
+from .engine.window import advance, blank
 from .fixedpoint.buffers import address, checked, clear, frame_count, i32_zeros
 
 TYPE_CHECKING = False
@@ -39,9 +39,10 @@ class Pipeline:
         finally:
             unload(builder)
         self._plan, self._ctx, self._clear = plan, ctx, self._link(clear)
-        self._intake = next(step for step in steps if step[2] is None)  # it reads the frames
+        self._intake = next(step for step in steps if step[1] is None)  # it reads the frames
         call = map(self._link, (advance, ctx, plan.cursor.words, plan.history, plan.rows))
-        self._call = tuple(call) + (steps[:per_frame], steps)
+        warm = [step for step, given in zip(steps, plan.steps) if given[0] is not blank]
+        self._call, self._steps = tuple(call) + (steps[:per_frame], warm), steps
         self._channels = plan.channels
         self._frames: Any = None  # the last buffer that held int16
         self._laps = 0  # for transform, which unwraps frame numbers
@@ -63,10 +64,6 @@ class Pipeline:
         return item if callable(item) else address(item)
 
     @micropython.native
-    def _read_from(self, frames: "Any") -> None:
-        self._frames = self._intake[2] = frames
-
-    @micropython.native
     def feed(self, frames: "array[int]", count: "int | None" = None) -> int:
         """Take all of `frames`, or its first `count`; return how many rows now lie in `rows`.
 
@@ -74,37 +71,38 @@ class Pipeline:
         """
         if frames is not self._frames:
             frames = checked(frames)
-            self._read_from(frames if frames else None)
+            self._frames = self._intake[1] = frames if frames else None
         samples = len(frames)
         if count is not None:
             fits = 0 <= count <= samples // self._channels
             samples = (count | 0) * self._channels if fits else 0  # no float passes `|`
-        advance, ctx, cursor, history, out, per_frame, every = self._call
+        advance, ctx, cursor, history, out, per_frame, per_row = self._call
         rows = advance(ctx, cursor, history, out, samples)
+        steps = per_row if rows else per_frame
         if rows < 0:
-            if frame_count(frames, count, self._channels) > self.block:
-                raise ValueError("the frames exceed block=%d; feed fewer" % self.block)
-            return 0
+            rows, steps = -1 - rows, self._steps
+            if not rows:
+                return self._refuse(frames, count)
         # `kernel(ctx, *arguments)` would allocate on MicroPython.
-        for arity, kernel, a, b, c, d, e, f, g, h, i in every if rows else per_frame:
-            if arity < 6:
-                if arity == 3:
-                    kernel(ctx, a, b, c)
-                elif arity == 5:
-                    kernel(ctx, a, b, c, d, e)
-                elif arity == 4:
-                    kernel(ctx, a, b, c, d)
+        for kernel, a, b, c, d, e, f, g, h, i in steps:
+            if f is None:
+                if d is None:
+                    kernel(ctx, a, b) if c is None else kernel(ctx, a, b, c)
                 else:
-                    kernel(ctx, a, b)
-            elif arity == 7:
-                kernel(ctx, a, b, c, d, e, f, g)
-            elif arity == 6:
-                kernel(ctx, a, b, c, d, e, f)
-            elif arity == 8:
+                    kernel(ctx, a, b, c, d) if e is None else kernel(ctx, a, b, c, d, e)
+            elif h is None:
+                kernel(ctx, a, b, c, d, e, f) if g is None else kernel(ctx, a, b, c, d, e, f, g)
+            elif i is None:
                 kernel(ctx, a, b, c, d, e, f, g, h)
             else:
                 kernel(ctx, a, b, c, d, e, f, g, h, i)
         return rows
+
+    def _refuse(self, frames: "array[int]", count: "int | None") -> int:
+        """Raises for a call that `advance` did not take, unless it has no frames."""
+        if frame_count(frames, count, self._channels) > self.block:
+            raise ValueError("the frames exceed block=%d; feed fewer" % self.block)
+        return 0
 
     def transform(self, frames: "Any") -> "list[list[float]]":
         """Continue the stream with any number of frames, and return their rows as real values."""

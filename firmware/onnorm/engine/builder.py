@@ -89,7 +89,8 @@ def _context(plan: Plan) -> "array[int]":
         signed |= (plan.config["scale"] == "samples" or name not in plan.unsigned) << index
     words = [0] * CALL_WORDS + [len(plan.signals), signed, plan.stride, plan.window, plan.hop]
     words += [plan.lookback, plan.table_width, plan.span, plan.width, plan.channels, plan.block]
-    return array("i", words)
+    window_bits = 0 if plan.window & plan.window - 1 else len(bin(plan.window)) - 3
+    return array("i", words + [window_bits])
 
 
 def build(
@@ -97,7 +98,7 @@ def build(
 ) -> "tuple[Plan, array[int], list[list[Any]], int]":
     """The plan, its `ctx`, its steps, and how many of those run even if no row is due.
 
-    A step is the number of its arguments, then `link` of its kernel and of nine arguments.
+    A step is `link` of its kernel and of its arguments, filled up to nine with None.
     """
     plan, formulas = laid_out(config, block, rate_hz)
     plan.steps, plan.shared = [], {}
@@ -111,5 +112,5 @@ def build(
     steps = []
     for step in plan.steps:
         linked = [x if x is None or isinstance(x, int) else link(x) for x in step]
-        steps.append([len(step) - 1] + linked + [0] * (10 - len(step)))
+        steps.append(linked + [None] * (10 - len(step)))
     return plan, _context(plan), steps, per_frame

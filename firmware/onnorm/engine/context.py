@@ -5,6 +5,7 @@ window that this call completes: `frame`, `ready`, then the same columns for eac
 """
 
 from .._viper import const, micropython, ptr32
+from ..fixedpoint.arithmetic import quotient, shifted
 from ..fixedpoint.buffers import store
 
 FRAME_MASK = const(0x3FFFFFFF)  # frame numbers wrap here, so that a board never allocates one
@@ -35,6 +36,7 @@ _SIGNAL_WORDS = const(14)
 _ROW_WORDS = const(15)
 _CHANNELS = const(16)
 _BLOCK = const(17)
+_WINDOW_BITS = const(18)  # its logarithm, if it is a power of two; else 0
 
 
 @micropython.viper
@@ -97,6 +99,14 @@ def block_length(ctx: ptr32) -> int:
 @micropython.viper
 def window_length(ctx: ptr32) -> int:
     return ctx[_WINDOW]
+
+
+@micropython.viper
+def over_window(ctx: ptr32, value: int, bits: int) -> int:
+    """value * 2**bits / window, rounded down."""
+    if ctx[_WINDOW_BITS]:
+        return int(shifted(value, bits - ctx[_WINDOW_BITS]))
+    return int(quotient(value, bits, ctx[_WINDOW])) if bits else value // ctx[_WINDOW]
 
 
 @micropython.viper

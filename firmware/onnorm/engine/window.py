@@ -71,7 +71,8 @@ def _open_rows(ctx: ptr32, cursor: ptr32, rows: ptr32) -> int:
 def advance(ctx: ptr32, cursor: ptr32, history: ptr16, rows: ptr32, samples: int) -> int:
     """Make room for `samples`, and fill in `ctx`. Returns how many rows they complete.
 
-    Returns -1, with nothing changed, unless they are 1 to `block` whole frames.
+    If warm-up touches those rows, that is given as -1 - rows. So -1 is free to say that nothing has
+    changed, because the samples are not 1 to `block` whole frames.
     """
     count = samples // int(channel_count(ctx))
     if not 0 < count <= int(block_length(ctx)) or count * int(channel_count(ctx)) != samples:
@@ -84,7 +85,8 @@ def advance(ctx: ptr32, cursor: ptr32, history: ptr16, rows: ptr32, samples: int
     store(cursor, _PENDING, cursor[_PENDING] + count)
     if cursor[_PENDING] < int(window_length(ctx)):
         return 0
-    return int(_open_rows(ctx, cursor, rows))
+    due = int(_open_rows(ctx, cursor, rows))
+    return -1 - due if cursor[_COLD] else due
 
 
 @micropython.viper

@@ -103,11 +103,15 @@ def _extremes(
 
 
 @micropython.viper
-def _write(ctx: ptr32, values: ptr32, table: ptr32, column: int):
+def _write(ctx: ptr32, lows: ptr32, highs: ptr32, table: ptr32, low_column: int, high_column: int):
+    """A column of 0 is not wanted."""
     for row in range(int(row_count(ctx))):
         for signal in range(int(signal_count(ctx))):
-            value = values[int(window_index(ctx, row, signal))] - int(zero_level(ctx, signal))
-            table[int(cell(ctx, row, signal)) + column] = value
+            window, to = int(window_index(ctx, row, signal)), int(cell(ctx, row, signal))
+            if low_column:
+                table[to + low_column] = lows[window] - int(zero_level(ctx, signal))
+            if high_column:
+                table[to + high_column] = highs[window] - int(zero_level(ctx, signal))
 
 
 def extremes(plan: "Plan") -> "tuple[array[int], array[int]]":
@@ -127,5 +131,5 @@ class Extrema(Feature):
     @staticmethod
     def build(plan: "Plan", features: "list[Feature]") -> None:
         lows, highs = plan.need(extremes)
-        for feature in features:
-            plan.step(_write, lows if feature.name == "min" else highs, plan.table, feature.column)
+        columns = {feature.name: feature.column for feature in features}
+        plan.step(_write, lows, highs, plan.table, columns.get("min", 0), columns.get("max", 0))

@@ -14,13 +14,14 @@ from ..engine.context import (
     cell,
     hop_length,
     lookback,
+    over_window,
     row_count,
     signal_count,
     slides,
     window_length,
     window_start,
 )
-from ..fixedpoint.arithmetic import bit_length, int30, least, quotient, shifted
+from ..fixedpoint.arithmetic import bit_length, int30, least, shifted
 from ..fixedpoint.buffers import clear, i32_zeros
 from ..fixedpoint.rational import nearest
 from ..fixedpoint.trig import BITS, circle, phasor, rounded, turned
@@ -191,28 +192,26 @@ def _add_piece(
 
 
 @micropython.viper
-def _centred(state: ptr32, unit: int, at: int, mean: int, window: int) -> int:
+def _centred(ctx: ptr32, state: ptr32, at: int, unit: int, mean: int) -> int:
     """2 * (DFT - mean * unit) / window in Q8, for one part of one bin. `mean` is Q8."""
     high = int(int30(state[at + 1])) - (mean >> 8) * (unit >> 13)
-    whole = high // window
-    low = (high - whole * window << 13) + state[at] - (mean >> 8) * (unit & 8191)
-    return (whole << 13) + (low - ((mean & 255) * unit >> 8)) // window + 1 >> 1
+    whole = int(over_window(ctx, high, 0))
+    low = (high - whole * int(window_length(ctx)) << 13) + state[at] - (mean >> 8) * (unit & 8191)
+    return (whole << 13) + int(over_window(ctx, low - ((mean & 255) * unit >> 8), 0)) + 1 >> 1
 
 
 @micropython.viper
 def _write(
     ctx: ptr32, params: ptr32, state: ptr32, values: ptr32, table: ptr32, row: int, twiddle: int
 ):
-    window, signals = int(window_length(ctx)), int(signal_count(ctx))
+    signals = int(signal_count(ctx))
     beside = 1 if twiddle else 0
     for signal in range(signals):
-        mean = int(quotient(state[signal], 8, window)) - (32768 << 8)
+        mean = int(over_window(ctx, state[signal], 8)) - (32768 << 8)
         for part in range(2 * params[_BINS]):  # re and im of each bin in turn
             at = int(_state_of(part >> 1, signals))
             unit, dft = int(int30(state[at + _UNIT + (part & 1)])), at + _DFTS + 4 * signal
-            values[part] = int(_centred(state, unit, dft + 2 * (part & 1), mean, window)) + int(
-                BIAS
-            )
+            values[part] = int(_centred(ctx, state, dft + 2 * (part & 1), unit, mean)) + int(BIAS)
         for tone in range(params[_TONES]):
             to = int(cell(ctx, row, signal)) + params[_HEAD + params[_BINS] * _BIN_WORDS + tone]
             table[to] = int(amplitude(values, 2 * (tone * (1 + 2 * beside) + beside), twiddle))

@@ -9,6 +9,7 @@ from .._viper import const, micropython, ptr16, ptr32
 from ..engine.context import (
     cell,
     hop_length,
+    over_window,
     row_count,
     signal_count,
     slides,
@@ -16,7 +17,7 @@ from ..engine.context import (
     window_length,
     window_start,
 )
-from ..fixedpoint.arithmetic import excess_bits, int30, quotient
+from ..fixedpoint.arithmetic import excess_bits, int30
 from ..fixedpoint.buffers import i32_zeros
 from ..fixedpoint.trig import circle
 from .amplitudes import BIAS
@@ -74,19 +75,20 @@ def _accumulate(
 
 @micropython.viper
 def _bins(
+    ctx: ptr32,
     state: ptr32,
     params: ptr32,
     history: ptr16,
     twiddles: ptr16,
     leaks: ptr32,
     values: ptr32,
+    row: int,
     signal: int,
-    end: int,
-    hop: int,
-    window: int,
     mean: int,
 ):
     """One window's DFT values, less the mean's leak through the twiddles' rounding."""
+    window, hop = int(window_length(ctx)), int(slides(ctx, row))
+    end = int(window_start(ctx, row, signal)) + window
     first, count = int(first_bin(params)), int(bin_count(params))
     shift = int(excess_bits(window - 1, 6))
     time = (state[_TIME] - hop) % window  # of the first sample in, and out
@@ -98,8 +100,8 @@ def _bins(
             _accumulate(state, history, twiddles, at, end, hop, window, k, phase, shift)
             re = state[at + _RE] - _SUM_BIAS - (mean * int(int30(leaks[index])) >> shift)
             im = state[at + _IM] - _SUM_BIAS
-        values[2 * index + _RE] = int(quotient(re, shift, window)) + int(BIAS)
-        values[2 * index + _IM] = int(quotient(im, shift, window)) + int(BIAS)
+        values[2 * index + _RE] = int(over_window(ctx, re, shift)) + int(BIAS)
+        values[2 * index + _IM] = int(over_window(ctx, im, shift)) + int(BIAS)
         phase += time - window if phase + time >= window else time
 
 
@@ -118,12 +120,11 @@ def _slide(
 ):
     window = int(window_length(ctx))
     for row in range(int(row_count(ctx))):
-        time, hop = state[_TIME], int(slides(ctx, row))
+        time = state[_TIME]
         twiddle = twiddles[2 * time] << 19 | twiddles[2 * time + 1] << 4
         for signal in range(int(signal_count(ctx))):
-            end = int(window_start(ctx, row, signal)) + window
             mean = (means[int(window_index(ctx, row, signal))] + 8192 >> 14) - 32768
-            _bins(state, params, history, twiddles, leaks, values, signal, end, hop, window, mean)
+            _bins(ctx, state, params, history, twiddles, leaks, values, row, signal, mean)
             finish(params, values, amplitudes, table, cell(ctx, row, signal), twiddle, window)
         state[_TIME] = (time + int(hop_length(ctx))) % window
 

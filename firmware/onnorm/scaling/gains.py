@@ -53,6 +53,15 @@ def gain_of(gains: ptr32, update: int) -> int:
 
 
 @micropython.viper
+def same_shift(gains: ptr32, begin: int, end: int) -> int:
+    """The first update after `begin` whose gain has another shift, or else `end`."""
+    for update in range(begin + 1, int(least(end, gains[_LENGTH]))):
+        if int(gain_shift(gains[_LIST + update])) != int(gain_shift(gains[_LIST + begin])):
+            return update
+    return end
+
+
+@micropython.viper
 def schedule_gains(ctx: ptr32, state: ptr32, gains: ptr32):
     """Write the gains for this call. Each is right to 1 part in 10**4."""
     steady, updates = gains[_STEADY], int(update_count(ctx, gains[_PER_ROW]))

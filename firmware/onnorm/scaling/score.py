@@ -14,7 +14,7 @@ and is held in [2**28, 5 * 2**28), so sigma is 1182 to 2643 units. The factor 19
 from .. import unload
 from .._viper import const, micropython, ptr16, ptr32
 from ..engine.context import arrival, frame_count, signal_count
-from ..fixedpoint.arithmetic import bit_length, excess_bits, greatest, least, shifted
+from ..fixedpoint.arithmetic import bit_length, excess_bits, greatest, int16, least, shifted
 from .gains import (
     FIRST_GAIN,
     adaptive,
@@ -22,6 +22,7 @@ from .gains import (
     gain_mantissa,
     gain_of,
     gain_shift,
+    same_shift,
     schedule_gains,
 )
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from ..engine.plan import Plan
 
 # A signal's state
-_MEAN = const(0)  # plus _BIAS
+_MEAN = const(0)  # plus twice _BIAS, since a board cannot hold 2**30 as a constant
 _CARRY = const(1)
 _VARIANCE = const(2)
 _EXPONENT = const(3)  # less _LEAST_EXPONENT
@@ -64,63 +65,86 @@ def _dropped_bits(gain: int) -> int:
 
 
 @micropython.viper
+def _usual_bits(gain: int) -> int:
+    """A deviation of more bits is an outlier. With these, no product passes 2**30 * 1.5."""
+    return int(least(gain_shift(gain), 23)) + 5 >> 1
+
+
+@micropython.viper
+def _deviation(state: ptr32, at: int, word: int) -> int:
+    mean = state[at + _MEAN] - _BIAS - _BIAS
+    return (int(int16(word)) << 14) - mean >> state[at + _EXPONENT] + _LEAST_EXPONENT
+
+
+@micropython.viper
 def _track(
     state: ptr32,
     frames: ptr16,
     history: ptr16,
-    inverse_roots: ptr16,
+    inverses: ptr16,
     gains: ptr32,
     at: int,
     place: int,
     width: int,
     first: int,
+    gain: int,
     frame: int,
-    count: int,
+    end: int,
 ) -> int:
-    """Score a signal's samples from `frame` on, up to an outlier. Returns the frame it got to.
+    """Score a signal from `frame` on, until an outlier comes or the variance leaves its range.
 
-    A deviation of 14 bits, and of fewer as k grows, keeps every product below 2**30 * 1.5.
+    Returns the frame that it got to. Up to `end`, all gains have the shift of `gain`.
     """
-    mean, carry = state[at + _MEAN] - _BIAS, state[at + _CARRY]
+    mean, carry = state[at + _MEAN] - _BIAS - _BIAS, state[at + _CARRY]
     variance, exponent = state[at + _VARIANCE], state[at + _EXPONENT] + _LEAST_EXPONENT
-    k = k_mean = k_variance = drop = rounding = growth = decay = bits = limit = carried = mask = 0
-    new_gain = frame
-    while True:
+    falling = int(gain_count(gains)) - 1
+    k = int(gain_mantissa(gain))
+    k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
+    drop, carried = int(_dropped_bits(gain)), int(gain_shift(gain)) - 1
+    decay, growth = carried - 14 - drop, carried - 7 - drop
+    bits, rounding, mask = int(_usual_bits(gain)), 1 << drop >> 1, (1 << carried) - 1
+    lowest = (
+        -256 if state[at + _EXPONENT] else 0
+    )  # at the least exponent, a low variance is floored
+    out, stop = first + frame, first + end
+    while out != stop:
         rung = (variance >> 20) - 256
         if rung >> 10:
-            if rung > 0:
-                variance >>= 2
-                exponent += 1
-            while variance < 1 << 28 and exponent > _LEAST_EXPONENT:
-                variance <<= 2
-                exponent -= 1
-            rung = (variance >> 20) - 256 if variance >> 28 else 0
-        if frame == new_gain:
-            if frame == count:
+            if rung >= lowest:
                 break
-            gain = int(gain_of(gains, frame))
+            rung = 0
+        deviation = (int(int16(frames[place])) << 14) - mean >> exponent
+        if (deviation ^ deviation >> 31) >> bits:
+            break
+        history[out] = (deviation * inverses[rung] + 16384 >> 15) + _ZERO
+        if falling:
+            gain = int(gain_of(gains, out - first))
             k = int(gain_mantissa(gain))
             k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
-            drop, carried = int(_dropped_bits(gain)), int(gain_shift(gain)) - 1
-            rounding, growth, mask = 1 << drop >> 1, carried - 7 - drop, (1 << carried) - 1
-            decay, bits = growth - 7, growth + 15 >> 1
-            limit = 1 << bits - 1
-            new_gain = frame + 1 if frame + 1 < int(gain_count(gains)) else count
-
-        deviation = ((frames[place] + _ZERO & 65535) << 14) - mean >> exponent
-        if deviation + limit >> bits:
-            break
-        history[first + frame] = (deviation * inverse_roots[rung] + 16384 >> 15) + _ZERO
         forgotten = (variance >> 15) * k >> decay
         variance += (deviation * k_variance >> growth) * deviation - forgotten + rounding >> drop
         carry += deviation * k_mean
         mean += carry >> carried << exponent
         carry &= mask
         place += width
-        frame += 1
-    state[at + _MEAN], state[at + _CARRY] = mean + _BIAS, carry
-    state[at + _VARIANCE], state[at + _EXPONENT] = variance, exponent - _LEAST_EXPONENT
-    return frame
+        out += 1
+    state[at + _MEAN], state[at + _CARRY] = mean + _BIAS + _BIAS, carry
+    state[at + _VARIANCE] = variance
+    return out - first
+
+
+@micropython.viper
+def _normalize(state: ptr32, at: int):
+    """Bring the variance back into its range."""
+    variance, octaves = state[at + _VARIANCE], 0
+    if variance >> 28 >= 5:
+        octaves = 1
+    elif variance < 1 << 28 and state[at + _EXPONENT]:
+        octaves = 0 - state[at + _EXPONENT]
+        if variance:
+            octaves = int(greatest(int(bit_length(variance)) - 29 >> 1, octaves))
+    state[at + _VARIANCE] = int(shifted(variance, -2 * octaves))
+    state[at + _EXPONENT] += octaves
 
 
 @micropython.viper
@@ -160,16 +184,56 @@ def _move_mean(state: ptr32, at: int, deviation: int, excess: int, gain: int):
 
 
 @micropython.viper
-def _absorb(state: ptr32, inverse_roots: ptr16, at: int, sample: int, gain: int) -> int:
+def _absorb(state: ptr32, inverses: ptr16, at: int, deviation: int, gain: int) -> int:
     """Score an outlier, and update the statistics by the top 15 bits of its deviation."""
-    deviation = (sample << 14) - (state[at + _MEAN] - _BIAS) >> state[
-        at + _EXPONENT
-    ] + _LEAST_EXPONENT
     rung = int(greatest((state[at + _VARIANCE] >> 20) - 256, 0))
     excess = int(excess_bits(deviation ^ deviation >> 31, 14))
     octaves = int(_widen(state, at, deviation >> excess, excess, gain))
     _move_mean(state, at, deviation >> excess, excess - octaves, gain)
-    return int(_limited_score(deviation, inverse_roots[rung]))
+    return int(_limited_score(deviation, inverses[rung]))
+
+
+@micropython.viper
+def _follow(
+    state: ptr32,
+    frames: ptr16,
+    history: ptr16,
+    inverses: ptr16,
+    gains: ptr32,
+    at: int,
+    place: int,
+    width: int,
+    first: int,
+    frame: int,
+    end: int,
+):
+    """Score a signal from `frame` to `end`. Its samples start at `place`, its scores at `first`."""
+    gain = int(gain_of(gains, frame))
+    while frame < end:
+        source = place + frame * width
+        deviation = int(_deviation(state, at, frames[source]))
+        if (deviation ^ deviation >> 31) >> int(_usual_bits(gain)):
+            score = int(_absorb(state, inverses, at, deviation, gain_of(gains, frame)))
+            history[first + frame] = score + _ZERO
+            frame += 1
+        else:
+            frame = int(
+                _track(
+                    state,
+                    frames,
+                    history,
+                    inverses,
+                    gains,
+                    at,
+                    source,
+                    width,
+                    first,
+                    gain,
+                    frame,
+                    end,
+                )
+            )
+        _normalize(state, at)
 
 
 @micropython.viper
@@ -179,43 +243,26 @@ def _score(
     places: ptr32,
     state: ptr32,
     history: ptr16,
-    inverse_roots: ptr16,
+    inverses: ptr16,
     weight: ptr32,
     gains: ptr32,
     width: int,
 ):
     """Score each sample by the statistics before it, then update them."""
     schedule_gains(ctx, weight, gains)
-    count = int(frame_count(ctx))
-    for signal in range(int(signal_count(ctx))):
-        at, first = signal * _WORDS, int(arrival(ctx, signal))
-        if int(gain_of(gains, 0)) == int(FIRST_GAIN):
-            state[at + _MEAN] = ((frames[places[signal]] + _ZERO & 65535) << 14) + _BIAS
-        frame = 0
-        while True:
-            place = places[signal] + frame * width
-            frame = int(
-                _track(
-                    state,
-                    frames,
-                    history,
-                    inverse_roots,
-                    gains,
-                    at,
-                    place,
-                    width,
-                    first,
-                    frame,
-                    count,
-                )
+    signals, count = int(signal_count(ctx)), int(frame_count(ctx))
+    if int(gain_of(gains, 0)) == int(FIRST_GAIN):  # the first sample is the mean
+        for signal in range(signals):
+            state[signal * _WORDS + _MEAN] = (
+                (int(int16(frames[places[signal]])) << 14) + _BIAS + _BIAS
             )
-            if frame == count:
-                break
-            sample = frames[places[signal] + frame * width] + _ZERO & 65535
-            history[first + frame] = (
-                int(_absorb(state, inverse_roots, at, sample, gain_of(gains, frame))) + _ZERO
-            )
-            frame += 1
+    begin = 0
+    while begin < count:
+        end = int(same_shift(gains, begin, count))
+        for signal in range(signals):
+            at, place, first = signal * _WORDS, places[signal], int(arrival(ctx, signal))
+            _follow(state, frames, history, inverses, gains, at, place, width, first, begin, end)
+        begin = end
 
 
 def _statistics(state: "array[int]", zeros: "list[int]") -> "list[tuple[float, float]]":

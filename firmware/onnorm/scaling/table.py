@@ -39,51 +39,6 @@ _FLOORS = const(5)
 
 
 @micropython.viper
-def _deviate(
-    state: ptr32,
-    gains: ptr32,
-    table: ptr32,
-    deviations: ptr32,
-    at: int,
-    cell: int,
-    width: int,
-    count: int,
-    lift: int,
-):
-    """Each value's deviation from the mean before it."""
-    for update in range(count):
-        gain = int(gain_of(gains, update))
-        deviation = int(deviation_of(state, at, int30(table[cell]), lift, gain))
-        deviations[cell] = deviation
-        if gain:
-            move_mean(state, at, deviation, gain)
-        cell += width
-
-
-@micropython.viper
-def _divide(
-    state: ptr32,
-    gains: ptr32,
-    table: ptr32,
-    deviations: ptr32,
-    at: int,
-    cell: int,
-    width: int,
-    count: int,
-    floor: int,
-    squared: int,
-):
-    """Each deviation over the scale before it."""
-    for update in range(count):
-        table[cell] = int(score_of(state, at, deviations[cell]))
-        gain = int(gain_of(gains, update))
-        if gain:
-            move_spread(state, at, deviations[cell], gain, squared)
-            rescale(state, at, floor, squared)
-        cell += width
-
-
-@micropython.viper
 def _standardize(
     ctx: ptr32,
     params: ptr32,
@@ -93,13 +48,21 @@ def _standardize(
     table: ptr32,
     deviations: ptr32,
 ):
+    """Score each value by the statistics before it, then update them."""
     schedule_gains(ctx, weight, gains)
-    count, width = int(update_count(ctx, params[_PER_ROW])), params[_WIDTH]
+    count, squared = int(update_count(ctx, params[_PER_ROW])), params[_SQUARED]
     for column in range(params[_COLUMNS]):
         at, cell = column * int(WORDS), 2 * params[_PER_ROW] + column
         lift, floor = params[_LIFTS + 2 * column], params[_FLOORS + 2 * column]
-        _deviate(state, gains, table, deviations, at, cell, width, count, lift)
-        _divide(state, gains, table, deviations, at, cell, width, count, floor, params[_SQUARED])
+        for update in range(count):
+            gain = int(gain_of(gains, update))
+            deviation = int(deviation_of(state, at, int30(table[cell]), lift, gain))
+            table[cell], deviations[cell] = int(score_of(state, at, deviation)), deviation
+            if gain:
+                move_mean(state, at, deviation, gain)
+                move_spread(state, at, deviation, gain, squared)
+                rescale(state, at, floor, squared)
+            cell += params[_WIDTH]
 
 
 def build(

@@ -13,6 +13,7 @@ from .program import Kernel
 # Places in the function table.
 NONE, FROM_OBJECT, TO_OBJECT, CHECK_ARGUMENTS, FLOOR_DIVIDE, MODULO = 0, 3, 4, 44, 46, 47
 _NATIVE_TYPES = {"int": 2, "ptr8": 5, "ptr16": 6, "ptr32": 7}
+_BIT = ir.IntType(1)
 _CONTEXT, _OBJECT_TABLE = 1, 3  # words of a function, and of its module's context
 
 
@@ -45,6 +46,37 @@ def _unless(
     return merged
 
 
+def _arguments(
+    build: ir.IRBuilder, runtime: ir.Value, objects: ir.Value, kinds: list[str]
+) -> list[ir.Value]:
+    """Converted in a loop, which takes a quarter of the RAM that a test for each would."""
+    if not kinds:
+        return []
+    with build.goto_entry_block():  # elsewhere it would cost a register for a frame pointer
+        words = build.alloca(WORD, len(kinds))
+    before = build.block
+    pointers = WORD(sum((kind != "int") << index for index, kind in enumerate(kinds)))
+    loop, after = build.append_basic_block(), build.append_basic_block()
+    build.branch(loop)
+    build.position_at_end(loop)
+    index = build.phi(WORD)
+    item = build.load(build.gep(objects, [index], source_etype=WORD), typ=WORD)
+    is_pointer = build.trunc(build.lshr(pointers, index), _BIT)
+    kind = build.select(is_pointer, WORD(_NATIVE_TYPES["ptr8"]), WORD(_NATIVE_TYPES["int"]))
+    small, number = build.trunc(item, _BIT), build.ashr(item, WORD(1))
+    value = _unless(build, small, number, runtime, FROM_OBJECT, item, kind)
+    build.store(value, build.gep(words, [index]))
+    following = build.add(index, WORD(1))
+    index.add_incoming(WORD(0), before)
+    index.add_incoming(following, build.block)
+    build.cbranch(build.icmp_signed("<", following, WORD(len(kinds))), loop, after)
+    build.position_at_end(after)
+    values = [build.load(build.gep(words, [WORD(place)])) for place in range(len(kinds))]
+    return [
+        v if k == "int" else build.inttoptr(v, POINTER) for v, k in zip(values, kinds, strict=True)
+    ]
+
+
 def source(kernel: Kernel, arch: str, table_index: int) -> str:
     """The IR, which starts with `entry(function, n_args, n_kw, args)`.
 
@@ -63,13 +95,7 @@ def source(kernel: Kernel, arch: str, table_index: int) -> str:
     wrong = build.icmp_signed("!=", build.or_(build.xor(count, WORD(arity)), keywords), WORD(0))
     with build.if_then(wrong, likely=False):
         _call(build, runtime, CHECK_ARGUMENTS, count, keywords, WORD(arity << 17 | arity << 1))
-    values = []
-    for index, kind in enumerate(kernel.arguments.values()):
-        item = _word(build, objects, index, WORD)
-        small, number = build.trunc(item, ir.IntType(1)), build.ashr(item, WORD(1))
-        value = _unless(build, small, number, runtime, FROM_OBJECT, item, WORD(_NATIVE_TYPES[kind]))
-        values.append(value if kind == "int" else build.inttoptr(value, POINTER))
-
+    values = _arguments(build, runtime, objects, list(kernel.arguments.values()))
     result = build.call(unit.function(kernel), [*values, runtime])
     if not kernel.result:
         build.ret(_word(build, runtime, NONE, WORD))

@@ -59,8 +59,9 @@ class Unit:
             types = [*map(type_of, kernel.arguments.values()), POINTER]
             function = self.define(kernel.name, type_of(kernel.result), types)
             function.linkage = "internal"
-            if any(isinstance(node, ast.For | ast.While) for node in ast.walk(kernel.node)):
-                function.attributes.add("noinline")  # so each loop has the registers to itself
+            loops = sum(isinstance(node, ast.For) for node in ast.walk(kernel.node))
+            if loops > 1 and self._open:
+                function.attributes.add("noinline")  # its loops keep the registers to themselves
             self._open.add(kernel)
             _Function(self, kernel, function)
             self._open.remove(kernel)

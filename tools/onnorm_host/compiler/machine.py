@@ -18,8 +18,21 @@ def _start() -> None:
     llvm.initialize_all_asmprinters()
 
 
+@cache
+def _spare_registers() -> None:
+    """Thumb has eight. Constants that are shared take some, and are cheaper to make again."""
+    for option in (
+        "-disable-constant-hoisting",
+        "-disable-machine-licm",
+        "-disable-machine-cse",
+        "-pre-RA-sched=source",
+    ):
+        llvm.set_option("onnorm", option)
+
+
 def for_board(arch: str) -> llvm.TargetMachine:
     _start()
+    _spare_registers()
     triple, cpu, features = TARGETS[arch]
     target = llvm.Target.from_triple(triple)
     return target.create_target_machine(cpu, features, opt=3, reloc="pic", codemodel="small")
