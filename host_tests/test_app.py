@@ -154,7 +154,7 @@ def test_a_config_too_large_is_one_line(monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("onnorm.app.sampler.Pipeline", exhausted)
+    monkeypatch.setattr("onnorm.pipeline.Pipeline", exhausted)
     with pytest.raises(UserError, match="too large for the board's RAM; flash"):
         Board(Rig())
 

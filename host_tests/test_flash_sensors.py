@@ -77,6 +77,7 @@ def test_spi_carries_what_i2c_cannot(monkeypatch, capsys, config):
     assert "wire the sensor by SPI" in refusal(capsys, "flash", "--config", path)
     status, printed, _ = command(capsys, "flash", "--config", path, "--board", "pico-spi")
     assert status == 0 and "LSM6DSOX on SPI" in printed and board.settings["board"]["cs"] == 17
+    assert "only by I2C" in refusal(capsys, "flash", "--chip", "mpu6500", "--config", "motion")
     assert "CS to GPIO 17, SPI at up to 10 MHz" in command(capsys, "doctor")[1]
 
 

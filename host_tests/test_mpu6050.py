@@ -3,7 +3,7 @@
 import pytest
 
 from onnorm.sensor import SensorError
-from onnorm_host.sim import Bus, Chip, Clock, SpiBus
+from onnorm_host.sim import Bus, Chip, Clock
 from sensor_support import Rig
 
 MODELS = ["mpu6050", "mpu6500", "mpu9250"]
@@ -44,8 +44,8 @@ def test_what_another_program_has_set_is_reset():
 def test_a_stranger_at_its_address_is_left_alone():
     with pytest.raises(SensorError, match="0x68 has ID 0x19, so it is no known sensor"):
         Rig("mpu6050", board={}, chip={"identity": 0x19})
-    with pytest.raises(SensorError, match="no such bus or address"):
-        Rig("mpu6500", bus=SpiBus)
+    with pytest.raises(SensorError, match="0x68 has ID 0x68, so it is no LSM6DSOX"):
+        Rig("mpu6050", board={"chip": "lsm6dsox"})
 
 
 @pytest.mark.parametrize("model", MODELS[:2])

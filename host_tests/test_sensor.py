@@ -92,6 +92,15 @@ def test_a_pattern_chips_rate_is_measured(rate, trim):
     assert sensor.rate_hz == pytest.approx(rate * (1 + 0.0015 * trim), rel=0.0015)
 
 
+@pytest.mark.parametrize("busy_ms", [0, 90, 700, 9000])
+def test_work_that_is_done_meanwhile_does_not_spoil_the_rate(busy_ms):
+    clock, calls = Clock(), []
+    bus = Bus(Chip(clock, model="mpu6050", trim=20))
+    sensor = open_sensor({}, CONFIG, 8, bus, clock, lambda: calls.append(clock.sleep_ms(busy_ms)))
+    assert sensor.rate_hz == pytest.approx(103, rel=0.0015) and len(calls) == 1
+    assert busy_ms > 90 or clock.ns < 0.26e9
+
+
 def test_ranges_mean_what_they_say():
     for model, accels, gyros in [
         ("lsm6dsox", (2, 4, 8, 16, 16), (125, 250, 500, 1000, 2000)),

@@ -4,12 +4,13 @@ import sys
 from array import array
 
 from .. import unload
-from ..pipeline import Pipeline
 from ..sensor import PERIOD_MS, open_sensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from ..pipeline import Pipeline
 
 
 def unload_all_but(loaded: "list[str]") -> None:
@@ -17,6 +18,14 @@ def unload_all_but(loaded: "list[str]") -> None:
     for name in sorted(sys.modules, reverse=True):
         if name.startswith("onnorm.") and name not in loaded:
             unload(sys.modules[name])
+
+
+def _pipeline_class() -> "type[Pipeline]":
+    """Its imports take a Pico 0.1 s, which it can spend while a chip's rate is timed."""
+    from ..engine import plan, stages  # noqa: F401
+    from ..pipeline import Pipeline
+
+    return Pipeline
 
 
 class Sampler:
@@ -49,7 +58,7 @@ class Sampler:
         self.store: Any = None
         self._learned: Any = None  # kept, since writing it out takes milliseconds a column
         self.watchdog: Any = None
-        self.sensor = open_sensor(settings["board"], config, block, bus, clock)
+        self.sensor = open_sensor(settings["board"], config, block, bus, clock, _pipeline_class)
         self.clock = self.sensor.clock
         try:
             if config["policy"] == "learn":
@@ -57,7 +66,7 @@ class Sampler:
 
                 self.store = store or open_store()
                 config = self._with_baseline(config)
-            self.pipeline = Pipeline(config, block, self.sensor.rate_hz, fingerprint)
+            self.pipeline = _pipeline_class()(config, block, self.sensor.rate_hz, fingerprint)
             if settings.get("watchdog_s"):
                 from .watchdog import Watchdog
 

@@ -128,11 +128,13 @@ def open_sensor(
     block: int = 32,
     bus: "Any" = None,
     clock: "Any" = None,
+    meanwhile: "Any" = None,
 ) -> "Any":
     """Find the sensor, and set it up for `config`. `read` gives no frame until it has settled.
 
     `bus` is an I2C or SPI object of your own, in place of the pins in `board`; on SPI, `board`
     still names `cs`. With the key `source`, that is read in place of a chip.
+    `meanwhile` may be called once, in time that would be spent waiting for the chip.
     Raises SensorError if no sensor answers, and ValueError if it cannot do what `config` asks.
     """
     if not isinstance(block, int) or block < 1:
@@ -145,6 +147,6 @@ def open_sensor(
     from . import chips
 
     try:
-        return chips.find(board, config, block, bus, clock)
+        return chips.find(board, config, block, bus, clock, meanwhile)
     finally:
         unload(chips)

@@ -1,8 +1,9 @@
 """The families of chips, and finding one on a bus.
 
-A family's module has `CHIPS`, pairs of a name and an ID; `ADDRESSES`; `HAS_SPI`; the register
-`WHO_AM_I`; and the functions `identify`, `set_up` and `open_chip`, which give a name, a Setup and a
-Chip. A board unloads all of these once the sensor runs, so nothing that lasts may refer to them.
+A family's module has `CHIPS`, pairs of a name and an ID, and the functions `identify`, `set_up` and
+`open_chip`, which give a name, a Setup and a Chip. It is imported only once a chip answers at its
+address. A board unloads it and this module when the sensor runs, so nothing that lasts may refer to
+them.
 """
 
 import sys
@@ -14,7 +15,6 @@ from .bus import Bus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from . import Sensor
@@ -33,14 +33,20 @@ Setup = namedtuple(
 )
 
 
-def families() -> "Iterator[Any]":
-    """Each family's module, loaded only once the search comes to it."""
-    from .lsm6ds import family as lsm6ds
+def _lsm6ds() -> "Any":
+    from .lsm6ds import family
 
-    yield lsm6ds
-    from .mpu6050 import family as mpu6050
+    return family
 
-    yield mpu6050
+
+def _mpu6050() -> "Any":
+    from .mpu6050 import family
+
+    return family
+
+
+# Each family's module, the register of its ID, and its I2C addresses; with None if it has SPI.
+FAMILIES = ((_lsm6ds, 0x0F, (0x6A, 0x6B, None)), (_mpu6050, 0x75, (0x68, 0x69)))
 
 
 def axes_of(config: "dict[str, Any]") -> bytes:
@@ -68,7 +74,12 @@ def choose_step(chip: str, rate_hz: float, steps: "tuple[float, ...]") -> int:
 
 
 def find(
-    board: "dict[str, Any]", config: "dict[str, Any]", block: int, bus: "Any", clock: "Any"
+    board: "dict[str, Any]",
+    config: "dict[str, Any]",
+    block: int,
+    bus: "Any",
+    clock: "Any",
+    meanwhile: "Any",
 ) -> "Sensor":
     """The work of `open_sensor`."""
     if not isinstance(bus, Bus):
@@ -78,7 +89,7 @@ def find(
         family, name, identity, address = _identify(board, bus, clock, loaded)
         setup = family.set_up(name, identity, config)
         bus.adopt(name, address)
-        return _start(family.open_chip(bus, address, setup, clock), block)
+        return _start(family.open_chip(bus, address, setup, clock), block, meanwhile)
     except BaseException as error:
         bus.release()
         if isinstance(error, OSError):
@@ -89,7 +100,7 @@ def find(
             unload(family)
 
 
-def _start(chip: "Chip", block: int) -> "Sensor":
+def _start(chip: "Chip", block: int, meanwhile: "Any") -> "Sensor":
     """What follows `configure` is done while the chip settles, as is the caller's own start."""
     clock, identity = chip.clock, chip.configure()
     began, rate = clock.ticks_ms(), chip.rate()
@@ -99,7 +110,7 @@ def _start(chip: "Chip", block: int) -> "Sensor":
         from . import timing
 
         try:
-            rate = timing.timed_rate(chip, began)
+            rate = timing.timed_rate(chip, began, meanwhile)
         finally:
             unload(timing)
     if not chip.configured():
@@ -137,20 +148,19 @@ def _identify(
     named, fixed, identity = board.get("chip"), board.get("address"), bytearray(1)
     answers: dict[Any, int] = {}
     for _ in range(2):
-        for family in families():
-            if family not in loaded:
-                loaded.append(family)
-            if named and named not in dict(family.CHIPS):
-                continue
-            for address in family.ADDRESSES if bus.addressed else [None] * family.HAS_SPI:
-                if address and fixed and address != fixed:
+        for load, register, addresses in FAMILIES:
+            for address in addresses:
+                if bus.addressed != bool(address) or (address and fixed and address != fixed):
                     continue
                 answers[address] = 0
                 try:
-                    bus.readfrom_mem_into(address, family.WHO_AM_I, identity)
+                    bus.readfrom_mem_into(address, register, identity)
                 except OSError:
                     continue
-                answers[address], name = identity[0], family.identify(identity[0], named)
+                family, answers[address] = load(), identity[0]
+                if family not in loaded:
+                    loaded.append(family)
+                name = family.identify(identity[0], named)
                 if name:
                     return family, name, identity[0], address
         bus.recover()  # a reset of ours may have left the chip holding SDA

@@ -23,7 +23,7 @@ def not_found(board: "dict[str, Any]", answers: "dict[Any, int]") -> SensorError
     """`answers` has the ID at each address: 0 for none, or on SPI 0xFF too."""
     addresses = ["0x%02X" % address for address in sorted(answers) if address]
     if not answers:
-        return SensorError("the chip that is named has no such bus or address; correct one of them")
+        return SensorError("no known sensor has that address; correct the board's description")
     stranger = ""
     for address, identity in answers.items():
         if 0 < identity < 0xFF:

@@ -4,6 +4,8 @@ from .._viper import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .chip import Chip
 
 _MEASURE_US = const(150_000)
@@ -11,7 +13,7 @@ _TIMEOUT_MS = const(250)
 _MOST_ARRIVALS = const(8)
 
 
-def timed_rate(chip: "Chip", began: int) -> "tuple[int, int]":
+def timed_rate(chip: "Chip", began: int, meanwhile: "Any") -> "tuple[int, int]":
     """Frames a second as a fraction, by timing their arrival on the board's clock.
 
     The chip was configured at `began`. An arrival is seen only to within one read of the level,
@@ -22,11 +24,18 @@ def timed_rate(chip: "Chip", began: int) -> "tuple[int, int]":
     count = min(1 + int(setup.step_hz) // 150, _MOST_ARRIVALS, setup.depth // 16)
     most_ms = int(400 * setup.depth / setup.step_hz)  # before the FIFO is emptied
     frames = micros = 0
-    while micros < count * _MEASURE_US:
+    while micros < count * _MEASURE_US * 9 // 10:
         chip.start()
         origin = clock.ticks_us()
         first, early = _arrivals(chip, count, origin)
-        clock.sleep_ms(min(most_ms, 1 + (_MEASURE_US - micros // count) // 1000))
+        if meanwhile:
+            meanwhile()
+            meanwhile = None
+            if not 0 <= chip.level() < setup.depth // 2:
+                continue
+        span_ms = min(most_ms, 1 + (_MEASURE_US - micros // count) // 1000)
+        spent_us = clock.ticks_diff(clock.ticks_us(), origin) - early // count
+        clock.sleep_ms(max(0, span_ms - spent_us // 1000))
         last, late = _arrivals(chip, count, origin)
         frames += last - first
         micros += late - early

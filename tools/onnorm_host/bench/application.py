@@ -11,7 +11,7 @@ from onnorm.config.presets import PRESETS
 from onnorm.config.settings import resolve
 
 from ..deploy import boards, build
-from ..deploy.chips import FAMILIES, set_up
+from ..deploy.chips import set_up
 from ..deploy.files import BOOT, MAIN, SETTINGS, adafruit_driver
 from ..emulator import Pico
 from ..errors import UserError
@@ -151,7 +151,7 @@ def on_micropython() -> None:
     _, ram, delay = footprint()
     print(f"  {ram} bytes of RAM with code, idle {sustain({}, 5).idle:.0%}")
     print(f"  a row leaves within {delay / 1000:.1f} ms of its last sample")
-    for chip in FAMILIES:
+    for chip in boards.CHIP_NAMES:
         print(f"  {chip}: first frame {footprint(Rig(chip=chip)).started_ms} ms after reset")
     for rig, top_hz in ((I2C, 1667), (SPI, 6667)):
         print(f"The same with {boards.bus_speed(boards.load(rig.board))[0]}")

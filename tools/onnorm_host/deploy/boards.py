@@ -9,16 +9,16 @@ from typing import Any
 from onnorm.sensor.spi import MOST_HZ
 
 from ..errors import UserError
-from .chips import FAMILIES
+from . import chips
 from .ports import choose
 
 Board = dict[str, Any]
 
 _PACKED = Path(__file__).parents[1] / "boards"  # in a wheel
 FOLDER = _PACKED if _PACKED.is_dir() else Path(__file__).parents[3] / "boards"
-CHIP_NAMES = list(FAMILIES)
+CHIP_NAMES = list(chips.ADDRESSES)
 # By their spelling, since JSON has no hexadecimal numbers
-ADDRESSES = {hex(address): address for family in FAMILIES.values() for address in family.ADDRESSES}
+ADDRESSES = {hex(item): item for items in chips.ADDRESSES.values() for item in items if item}
 _SPI_KEYS = {"spi", "sck", "mosi", "miso", "cs"}
 DEFAULTS: Board = {"title": "board", "i2c": 0, "i2c_hz": 400_000, "chip": None, "address": None}
 

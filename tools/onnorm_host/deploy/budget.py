@@ -8,7 +8,7 @@ from onnorm.sensor.chips import Setup
 from ..errors import UserError
 from ..link.wire import HEADROOM, link_load
 from .boards import CHIP_NAMES, Board, bus_speed
-from .chips import FAMILIES, set_up
+from .chips import ADDRESSES, set_up
 
 USB_BYTES_PER_S = 330_000  # a third of what full-speed USB can carry
 _BUS_SHARE = 0.75  # the rest is for status reads, a fast chip and the features themselves
@@ -59,13 +59,15 @@ def check_filter(setup: Setup, settings: dict[str, Any]) -> None:
 
 
 def check_bus(board: Board, setup: Setup) -> None:
+    if "cs" in board and None not in ADDRESSES[setup.chip]:
+        raise UserError(f"onnorm reads the {setup.chip.upper()} only by I2C; give another --board")
     bus, bytes_per_s = bus_speed(board)
     most = _BUS_SHARE * bytes_per_s / setup.frame_bytes
     if setup.step_hz > most:
         fitting = max(step for step in setup.steps if step <= most)
         alone = setup.gyro and setup.accel and setup.step_hz <= 2 * most
         other_way = ", or read only the accelerometer or only the gyro" if alone else ""
-        if "cs" not in board and FAMILIES[setup.chip].HAS_SPI:
+        if "cs" not in board and None in ADDRESSES[setup.chip]:
             other_way += ", or wire the sensor by SPI"
         raise UserError(
             f"{bus} cannot carry these channels at"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import UserError
 from .boards import Board, wirings
-from .chips import FAMILIES
+from .chips import ADDRESSES
 from .ports import choose
 from .target import Target
 
@@ -23,8 +23,8 @@ def find_sensor(target: Target, board: Board) -> tuple[Board, dict[str, Any]]:
         if "error" in found:
             errors.append(found["error"])
             continue
-        first, second = FAMILIES[found["chip"]].ADDRESSES
-        if found["address"] == first and not wiring["address"]:
+        first, second = ADDRESSES[found["chip"]][:2]
+        if second and found["address"] == first and not wiring["address"]:
             other = target.repl.value(f"probe({ {**wiring, 'address': second}!r})")
             if "error" not in other:
                 both = [f"0x{first:02X}", f"0x{second:02X}"]

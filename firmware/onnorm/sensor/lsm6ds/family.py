@@ -9,9 +9,6 @@ if TYPE_CHECKING:
     from ..bus import Bus
     from ..chip import Chip
 
-WHO_AM_I = 0x0F
-ADDRESSES = (0x6A, 0x6B)
-HAS_SPI = True
 CHIPS = (
     ("lsm6dsox", 0x6C),
     ("lsm6dso", 0x6C),

@@ -10,9 +10,6 @@ if TYPE_CHECKING:
     from ..bus import Bus
     from ..chip import Chip
 
-WHO_AM_I = 0x75
-ADDRESSES = (0x68, 0x69)
-HAS_SPI = False
 # The first three IDs are InvenSense's for these names. Modules sold under them carry the others,
 # which are driven as the MPU6500 is.
 CHIPS = (
@@ -35,8 +32,9 @@ _ACCEL_GAIN, _GYRO_GAIN = 16393, 14286  # Q14
 
 
 def identify(identity: int, named: "str | None") -> "str | None":
-    """The ID alone decides, since what is printed on a module often is not the chip on it."""
-    return next((name for name, known in CHIPS if known == identity), None)
+    """Within the family the ID decides: what is printed on a module often is not on it."""
+    ours = named is None or named in dict(CHIPS)
+    return next((name for name, known in CHIPS if known == identity and ours), None)
 
 
 def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:
