@@ -248,7 +248,8 @@ import machine, time
 from onnorm.app import main
 from onnorm.app.sampler import Sampler
 def step(self, step=Sampler.step):
-    while machine.reset_cause() != machine.WDT_RESET and self.note and self.pipeline.frame > 200:
+    learned = self.keeper.note and self.pipeline.frame > 200
+    while learned and machine.reset_cause() != machine.WDT_RESET:
         time.sleep(1)
     return step(self)
 Sampler.step = step

@@ -3,6 +3,8 @@
 import fcntl
 import json
 import os
+import random
+import re
 import resource
 import select
 import shlex
@@ -22,7 +24,7 @@ import polars as pl
 import pytest
 from rich.console import Console
 
-from link_support import SMALL, Rig, events_for, noise
+from link_support import SMALL, Rig, events_for, noise, told
 from onnorm_host.cli import main
 from onnorm_host.link import Board, connect
 from onnorm_host.link.capture import Capture
@@ -316,7 +318,7 @@ def test_a_refused_command_keeps_the_baseline_and_the_old_recording(folder, caps
     arguments = ["--relearn", "--record", "old.parquet.csv", "--force", *shlex.split(output)]
     with served(answers(rig), folder / "port") as port:
         assert main(["stream", "--port", port, "--rows", "1", *arguments]) == 1
-    assert rig.store.load() and not rig.app.sampler.learning
+    assert rig.store.load() and not rig.app.sampler.keeper.learning
     assert (folder / "old.parquet.csv").read_text() == "mine"
     assert len(capsys.readouterr().err.splitlines()) == 1
 
@@ -339,10 +341,10 @@ def test_a_recording_goes_on_through_damage_an_overrun_and_replugging(folder, la
     with served(answers(rig), folder / "port"):
         goes_on()
         process.send_signal(signal.SIGINT)
-        told = process.communicate()[1]
+        said = process.communicate()[1]
     assert process.returncode == 0
     for phrase in ("damaged", "FIFO overrun", "has gone", "has restarted", "rows, lost"):
-        assert phrase in told
+        assert phrase in said
     assert replayed(folder) == rows.read_bytes()
 
 
@@ -434,3 +436,67 @@ def test_refusals_are_one_line_and_touch_nothing(folder, capsys, arguments, phra
     (line,) = capsys.readouterr().err.splitlines()
     assert phrase in line and "; " in line
     assert os.listdir() == ["kept.csv"] and (folder / "kept.csv").read_text() == "mine"
+
+
+PUMP = {"channels": ["az"], "window": 16, "features": ["std", "max"], "scale": "none"}
+PUMP |= {"anomaly": True, "learn_s": 20}
+
+
+def pump(level):
+    """A board that has learned its machine at `level[0]`."""
+
+    def source(index, out, chip):
+        out[2] = round(level[0] * (100 * np.sin(index) + random.Random(index).gauss(0, 10)))
+
+    rig = Rig(PUMP, source)
+    rig.close = lambda: None  # the board stays on when a host leaves
+    assert "learned and stored" in told(events_for(Board(rig), 22))[-1]
+    return rig
+
+
+def test_an_alarm_is_one_line_with_units_live_for_a_late_host_in_the_view_and_in_the_replay(
+    folder, capsys, monkeypatch
+):
+    level = [1]
+    rig = pump(level)
+    monkeypatch.setattr("onnorm_host.link.serial_port.SerialPort", lambda *_: rig)
+    level[0] = 3
+    assert main(["stream", "--rows", "100", *FILES]) == 0
+    (line,) = [line for line in capsys.readouterr().err.splitlines() if "alarm" in line]
+    assert re.search(r"az_std rose from 0.03\d+ to 0.1\d* g", line)
+    assert replayed(folder) == (folder / "rows.csv").read_bytes()
+    assert line.removeprefix("onnorm: ") in capsys.readouterr().err
+
+    board, capture, console = Board(rig, record=True), Capture(None, None, None), Console(width=200)
+    capture.take(events_for(board, 1))
+    assert line in capsys.readouterr().err
+    console.print(View(board, capture, None))
+    screen = capsys.readouterr().out
+    assert "state 0   anomaly " in screen and "alarm: " + line.partition("): ")[2] in screen
+    level[0] = 1
+    assert told(events_for(board, 15))[0].startswith("back to normal")
+
+
+def test_a_taught_state_is_stored_beside_the_first_and_outlives_tuning(folder, monkeypatch, capsys):
+    level = [1]
+    rig = pump(level)
+    monkeypatch.setattr("onnorm_host.link.serial_port.SerialPort", lambda *_: rig)
+    first, level[0] = rig.store.load(), 3
+    assert main(["stream", "--teach", "20", "--rows", "30", "-o", "part.csv"]) == 0
+    assert rig.app.sampler.keeper.learning and rig.store.load() == first
+    assert main(["stream", "--rows", "200", *FILES]) == 0
+    assert replayed(folder) == (folder / "rows.csv").read_bytes()
+    assert "learned and stored" in capsys.readouterr().err and rig.store.load() != first
+
+    rig.settings["config"] = {**PUMP, "hold_s": 2}
+    rig.power_on()
+    board, alarms = Board(rig), []
+    for level[0] in (3, 1, 9):
+        alarms.append(bool(told(events_for(board, 10))))
+    assert alarms == [False, False, True] and not board.status.to_learn
+
+
+def test_only_a_detector_can_be_taught(folder, capsys):
+    config = configured(folder, {**SMALL, "policy": "learn"})
+    assert main(["stream", "--simulate", *config, "--teach", *FILES]) == 1
+    assert "cannot be taught" in capsys.readouterr().err and os.listdir() == ["config.json"]

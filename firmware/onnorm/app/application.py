@@ -61,7 +61,7 @@ class Application:
     def step(self) -> int:
         """Take what the sensor has; return how many rows that left in the pipeline's `rows`."""
         try:
-            sampler, rows = self.sampler, 0
+            sampler, clock, rows = self.sampler, self.clock, 0
             if sampler:
                 rows = sampler.step()
                 if sampler.sensor.online != self._online:
@@ -69,7 +69,9 @@ class Application:
                     self._set_fault("" if self._online else "the sensor does not answer")
                 if sampler.pipeline.status[0] != self._alarm_changes:
                     self._follow_alarm()
-            elif not self.failure or self._since(self._failed_at) >= _RETRY_MS:
+            elif (
+                not self.failure or clock.ticks_diff(clock.ticks_ms(), self._failed_at) >= _RETRY_MS
+            ):
                 self._start()
                 sampler = self.sampler
             for output in self.outputs:
@@ -97,9 +99,6 @@ class Application:
         for output in self.outputs:
             output.stop()
         self._drop()
-
-    def _since(self, ticks: int) -> int:
-        return self.clock.ticks_diff(self.clock.ticks_ms(), ticks)
 
     def _pause_ms(self) -> int:
         pause = self.due_ms()
@@ -146,7 +145,7 @@ class Application:
     def _follow_alarm(self) -> None:
         pipeline = self.sampler.pipeline
         self._alarm_changes = pipeline.status[0]
-        text = pipeline.explain() if pipeline.alarm else ""
+        text = pipeline.explain() if pipeline.watched else ""  # at the start, this loads its code
         if text != self.alarm:
             self.alarm = text
             self.tell(ALARM if text else NORMAL, text or "the alarm has ended")

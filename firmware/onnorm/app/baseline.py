@@ -9,11 +9,14 @@ import os
 import struct
 import sys
 
+from ..config.fingerprint import of_learning
 from ..envelope import checksum, unseal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from .sampler import Sampler
 
 _TAG = b"onb1"
 
@@ -77,9 +80,61 @@ class Memory:
         self.cells[: len(data)] = data
 
 
-def open_store() -> Store:
+def _open_store() -> Store:
     if sys.implementation.name == "circuitpython":
         import microcontroller
 
         return Store(Memory(microcontroller.nvm))
     return Store(File("/onnorm.baseline"))
+
+
+class Keeper:
+    """Gives a sampler its stored baseline, and stores each one that its pipeline learns.
+
+    config: the one that gives the pipeline's rows, with the baseline once there is one.
+    note: what became of the baseline, for the user.
+    changes: how often learning has begun or ended.
+    """
+
+    def __init__(self, sampler: "Sampler", config: "dict[str, Any]", store: "Any" = None) -> None:
+        self._sampler, self._store = sampler, store or _open_store()
+        self.config = dict(config)
+        self._owner = of_learning(config)
+        self.note, self.changes = "", 0
+        stored = self._store.load()
+        if stored and stored["fingerprint"] == self._owner:
+            self.config["constants"] = stored["constants"]
+        elif stored:
+            self.note = "the stored baseline is from another config, and is not used"
+        elif getattr(self._store, "damaged", False):
+            self.note = "the stored baseline is damaged, so the board learns again"
+        self.learning = "constants" not in self.config
+
+    def step(self) -> None:
+        pipeline = self._sampler.pipeline
+        if self.learning and not pipeline.status[1]:
+            self.config["constants"] = constants = pipeline.baseline()
+            self._changed(False, self._store.save(constants, self._owner))
+
+    def relearn(self) -> None:
+        """Forget the baseline, in storage too, and learn another."""
+        self._sampler.pipeline.relearn()
+        self._store.clear()
+        self.config.pop("constants", None)
+        self._changed(True, "")
+
+    def teach(self, seconds: "float | None" = None) -> None:
+        """Add to the baseline. The stored one stays until that is done."""
+        self._sampler.pipeline.teach(seconds)
+        self._changed(True, "")
+
+    def obey(self, teach: bool, seconds: int) -> None:
+        """Do either for a host, which is told of a refusal."""
+        try:
+            self.teach(seconds or None) if teach else self.relearn()
+        except ValueError as error:
+            self._changed(self.learning, str(error))
+
+    def _changed(self, learning: bool, note: str) -> None:
+        self.learning, self.note = learning, note
+        self.changes += 1

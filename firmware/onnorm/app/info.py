@@ -15,18 +15,18 @@ MOST_COLUMNS = const(512)  # since their list is held in RAM twice
 def describe(sampler: "Sampler", with_config: bool = True) -> bytes:
     """INFO's JSON."""
     pipeline, sensor, board = sampler.pipeline, sampler.sensor, sampler.settings["board"]
-    columns = None
+    keeper, columns = sampler.keeper, None
     if pipeline.width <= MOST_COLUMNS:
         facts = zip(pipeline.columns, scales(pipeline), column_units(pipeline))
         columns = [(name, scale, power, unit) for name, (scale, power), unit in facts]
     info = {
-        "config": sampler.config() if with_config else None,
+        "config": (keeper or pipeline).config if with_config else None,
         "rate_hz": sensor.rate_text,
         "fingerprint": pipeline.fingerprint,
         "columns": columns,
         "chip": sensor.chip,
         "board": board.get("name"),
         "link_bytes_per_s": board.get("link_bytes_per_s"),
-        "note": sampler.note,
+        "note": keeper.note if keeper else "",
     }
     return json.dumps(info, separators=(",", ":")).encode()

@@ -15,10 +15,29 @@ if TYPE_CHECKING:
 
     Region = tuple[Any, int]
 
-VERSION = 1
-INFO, DATA, GAP, STATUS, ERROR, STATE, NEWS, LOG = range(1, 9)
+VERSION = const(1)
+
+# Kinds of packet.
+INFO = const(1)
+DATA = const(2)
+GAP = const(3)
+STATUS = const(4)
+ERROR = const(5)
+STATE = const(6)
+NEWS = const(7)
+LOG = const(8)
+
 PREFIX = b"#onnorm "  # of a command; a REPL takes the line for a comment
-HELLO, RECORD, LEARN, TEACH, PING, BYE, CLOCK, LIST, FETCH, ERASE = b"hrltpbcdfx"
+HELLO = const(0x68)  # h
+RECORD = const(0x72)  # r
+LEARN = const(0x6C)  # l
+TEACH = const(0x74)  # t
+PING = const(0x70)  # p
+BYE = const(0x62)  # b
+CLOCK = const(0x63)  # c
+LIST = const(0x64)  # d
+FETCH = const(0x66)  # f
+ERASE = const(0x78)  # x
 
 _END = const(0xC0)
 _ESC = const(0xDB)

@@ -87,24 +87,30 @@ class Rows(Application):
         """The sensor's driver, or None while it cannot be started."""
         return self.sampler and self.sampler.sensor
 
+    _keeper = property(lambda self: self.sampler and self.sampler.keeper)
+
     @property
     def learning(self) -> bool:
-        """Whether a baseline is being learned."""
-        return bool(self.sampler and self.sampler.learning)
+        """Whether a baseline is being learned or taught."""
+        return bool(self._keeper and self._keeper.learning)
 
     @property
     def note(self) -> str:
         """What became of the stored baseline."""
-        return self.sampler.note if self.sampler else ""
+        return self._keeper.note if self._keeper else ""
 
     @note.setter
     def note(self, text: str) -> None:
-        if self.sampler:
-            self.sampler.note = text
+        if self._keeper:
+            self._keeper.note = text
 
     def relearn(self) -> None:
         """Forget the baseline, in storage too, and learn another."""
-        self._running().relearn()
+        self._learner().relearn()
+
+    def teach(self, seconds: "float | None" = None) -> None:
+        """As `Pipeline.teach`. What is taught is stored."""
+        self._learner().teach(seconds)
 
     def to_word(self, name: str, real: float) -> int:
         """The integer that stands for a column's real value, to compare `row.word(name)` with."""
@@ -175,10 +181,12 @@ class Rows(Application):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _running(self) -> "Any":
+    def _learner(self) -> "Any":
         if not self.sampler:
             raise SensorError(self.failure)
-        return self.sampler
+        if not self._keeper:
+            raise ValueError('the board has no baseline to learn; flash "policy": "learn"')
+        return self._keeper
 
     def _start(self) -> None:
         self._idle, self._rows = None, []

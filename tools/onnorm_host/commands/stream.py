@@ -41,8 +41,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="label the recording with the first NAME; keys switch to the others",
     )
-    parser.add_argument(
+    learning = parser.add_mutually_exclusive_group()
+    learning.add_argument(
         "--relearn", action="store_true", help="make the board learn a new baseline"
+    )
+    learning.add_argument(
+        "--teach",
+        nargs="?",
+        const=0,
+        type=int,
+        metavar="S",
+        help="take the next S seconds, or a minute, as one more healthy state",
     )
     parser.add_argument("--timeout", type=float, metavar="S", help="wait this long for an answer")
     outputs.add_force_argument(parser)
@@ -101,6 +110,8 @@ def _check(args: Namespace) -> None:
         raise UserError(f"--rows is {args.rows}; give 1 or more, or leave it out")
     if args.timeout is not None and not args.timeout > 0:
         raise UserError(f"--timeout is {args.timeout:g}; give a time above 0 seconds")
+    if args.teach is not None and not 0 <= args.teach <= 10**7:
+        raise UserError(f"--teach is {args.teach}; give 1 to 10,000,000 seconds, or no number")
     if args.label and not args.record:
         raise UserError("--label names the frames of a recording; add --record RAW.csv")
     if args.label and not all(name.strip() for name in args.label):
@@ -121,7 +132,7 @@ def _check(args: Namespace) -> None:
 def _connect(args: Namespace, watching: bool) -> "Board":
     from ..link import Board, connect
 
-    options = {"record": bool(args.record), "relearn": args.relearn}
+    options = {"record": bool(args.record), "relearn": args.relearn, "teach": args.teach}
     if args.simulate is None:
         return connect(args.port, args.config, args.timeout, **options)
     from ..link.simulated import simulate

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from onnorm.app import packets
+
 from .. import config as configs
 from ..console import notices
 from ..errors import UserError
@@ -22,15 +24,17 @@ class Board(Connection):
         *,
         record: bool = False,
         relearn: bool = False,
+        teach: int | None = None,
         tell: Callable[[str], None] = notices.tell,
     ) -> None:
         super().__init__(transport)
         self.tell = tell
         try:
             self.attach(Session())  # look first: a board that is refused keeps its state
-            self._check(config, record, relearn)
-            if record or relearn:
-                self.attach(Session(record, relearn))
+            self._check(config, record)
+            order = self._order(relearn, teach)
+            if record or order:
+                self.attach(Session(record, order))
         except BaseException:
             self.close()
             raise
@@ -42,15 +46,27 @@ class Board(Connection):
     status = property(lambda self: self.session.status)
     losses = property(lambda self: +self.session.losses)
 
-    def _check(self, config: Any, record: bool, relearn: bool) -> None:
+    def _order(self, relearn: bool, teach: int | None) -> tuple[int, int] | None:
+        """The command for either, if the board's twin takes it. To teach for 0 s is the default."""
+        if not relearn and teach is None:
+            return None
+        if self.pipeline.config["policy"] != "learn":
+            raise UserError('the board has no baseline to learn; flash "policy": "learn"')
+        if teach is None:
+            return packets.LEARN, 0
+        try:
+            self.pipeline.teach(teach or None)
+        except ValueError as error:
+            raise UserError(f"the board cannot be taught: {error}") from error
+        return packets.TEACH, teach
+
+    def _check(self, config: Any, record: bool) -> None:
         pipeline, ours = self.pipeline, self.pipeline.config
         if config is not None and (changed := mismatch(ours, configs.load(config).settings)):
             raise UserError(
                 f"the board's config differs in {', '.join(changed)}; "
                 "install this one with `onnorm flash --config`"
             )
-        if relearn and ours["policy"] != "learn":
-            raise UserError('the board has no baseline to learn; flash "policy": "learn"')
         if not record:
             return
         limit = self.info.get("link_bytes_per_s")

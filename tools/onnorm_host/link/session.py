@@ -57,8 +57,9 @@ def mismatch(board: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
 class Session:
     pipeline: Pipeline  # the host's twin of the board's; there from the first Start
 
-    def __init__(self, record: bool = False, relearn: bool = False) -> None:
-        self.record, self.relearn = record, relearn
+    def __init__(self, record: bool = False, order: tuple[int, int] | None = None) -> None:
+        """`order` is a command's letter and number, for the board to carry out first."""
+        self.record, self._order = record, order
         self.splitter = Splitter()
         self.info: dict[str, Any] = {}
         self.status = Status()
@@ -81,8 +82,8 @@ class Session:
         self.urgent, self._state = False, b""
         self._requests += 1
         self.token = ord("A") + self._requests % 26
-        letter = packets.LEARN if self.relearn else packets.RECORD if self.record else packets.HELLO
-        return set_clock() + command(letter, self.token)
+        letter, number = self._order or (packets.RECORD if self.record else packets.HELLO, 0)
+        return set_clock() + command(letter, self.token, number)
 
     def detach(self) -> None:
         self.urgent |= self.attached
@@ -173,7 +174,7 @@ class Session:
 
     def _status(self, status: Status) -> Iterator[str]:
         before, self.status = self.status, status
-        yield from status.news(before)
+        yield from status.news(before, self.pipeline)
         if not before.clipped:  # the first report: its totals are from before this session
             return
         if more := (status.bus_errors - before.bus_errors) % WRAP:
@@ -205,8 +206,8 @@ class Session:
     def _attach(self, packet: Packet) -> Iterator[Event]:
         info = json.loads(packet.body)
         pipeline = self._twin(info)
-        if self.relearn:
-            self.relearn = False
+        if self._order:
+            self._order = None
             if self.record:
                 self.urgent = True
                 return

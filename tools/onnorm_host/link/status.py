@@ -7,7 +7,8 @@ import numpy as np
 
 from onnorm.pipeline import Pipeline
 
-from ..console.notices import SATURATED, alarm_text
+from ..console.notices import SATURATED, alarm_text, verdict
+from ..offline.replay import explains
 from .wire import Packet
 
 
@@ -25,20 +26,23 @@ class Status:
     sensor_resets: int = 0
     clipped: dict[str, int] = field(default_factory=dict)
     alarms: dict[str, tuple[int, int]] = field(default_factory=dict)  # name: (kind, frame)
+    why: str = ""  # the line on the standing alarm of `anomaly` or `limits`
 
     @classmethod
     def parse(cls, packet: Packet, pipeline: Pipeline) -> "Status":
-        """Raises ValueError if the packet is not of this pipeline's size."""
+        """Raises ValueError if the packet is too short for this pipeline."""
         channels = pipeline.config["channels"]
-        words = np.frombuffer(packet.body, "<u4").tolist()
+        size = 8 + len(channels) + 2 * len(pipeline.watched)
+        words = np.frombuffer(packet.body, "<u4", size).tolist()
+        why = packet.body[4 * size :].decode(errors="replace")
         _, to_learn, saturated, _, overruns, errors, resets, _, *rest = words
         clipped = dict(zip(channels, rest[: len(channels)], strict=True))
         pairs = zip(rest[len(channels) :: 2], rest[len(channels) + 1 :: 2], strict=True)
         alarms = dict(zip(pipeline.watched, pairs, strict=True))
         counts = to_learn, saturated, overruns, errors, resets
-        return cls(packet.a, packet.b / 1000, bool(packet.c), *counts, clipped, alarms)
+        return cls(packet.a, packet.b / 1000, bool(packet.c), *counts, clipped, alarms, why)
 
-    def news(self, before: "Status") -> Iterator[str]:
+    def news(self, before: "Status", pipeline: Pipeline) -> Iterator[str]:
         if self.online != before.online:
             yield (
                 "the sensor is back"
@@ -47,7 +51,12 @@ class Status:
             )
         if self.saturated and not before.saturated:
             yield SATURATED
+        changed = []
         for name, (kind, frame) in self.alarms.items():
             was = before.alarms.get(name)
-            if (kind, frame) != was and (kind or (was and frame > was[1])):
-                yield alarm_text(name, kind, frame)
+            if (kind, frame) != was and (kind or (was and (was[0] or frame > was[1]))):
+                changed.append((name, kind, frame))
+        if changed and explains(pipeline.config):
+            yield verdict(self.why, max(frame for _, _, frame in changed), pipeline.rate_hz)
+        else:
+            yield from (alarm_text(*alarm) for alarm in changed)

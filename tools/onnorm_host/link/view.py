@@ -1,5 +1,7 @@
 """The live view: the newest row, channel by channel, under the board's state."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.bar import Bar
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -63,10 +65,7 @@ class View:
             f"   {self.capture.count} rows   board idle {board.status.idle:.0%}   ",
             (trouble, "" if trouble == "no losses" else "red"),
         )
-        alarms = board.status.alarms
-        for kind in sorted({kind for kind, _ in alarms.values()} - {0}):
-            names = ", ".join(name for name in alarms if alarms[name][0] == kind)
-            yield Text(f"drift alarm, {KINDS[kind]}: {names}", "bold red")
+        yield from self._alarms()
         if "model" in config:
             yield self._prediction()
         if self.labels:
@@ -82,11 +81,28 @@ class View:
         if not status.online:
             return "sensor missing", False
         if status.to_learn:
-            frames = status.to_learn * (config["hop"] if config["scale"] == "features" else 1)
+            in_rows = config["scale"] == "features" or "anomaly" in config
+            frames = status.to_learn * (config["hop"] if in_rows else 1)
             return f"learning, {frames / board.pipeline.rate_hz:.0f} s to go", False
         if latest is None:
             return "waiting for the first row", False
         return ("ready", True) if latest[1] else ("warming up", False)
+
+    def _alarms(self) -> Iterator[Text]:
+        board, latest = self.board, self.capture.latest
+        if "anomaly" in board.pipeline.config and latest is not None and not board.status.to_learn:
+            row = dict(
+                zip(board.pipeline.columns[2:], self.decoder.values(latest[None])[0], strict=True)
+            )
+            score = f"anomaly {row['anomaly']:.2f}", "yellow" if row["anomaly"] >= 1 else "green"
+            yield Text.assemble(f"state {row['state']:.0f}   ", score, ("   the limit is 1", "dim"))
+        if board.status.why:
+            yield Text(printable(f"alarm: {board.status.why}"), "bold red")
+            return
+        alarms = board.status.alarms
+        for kind in sorted({kind for kind, _ in alarms.values()} - {0}):
+            names = ", ".join(name for name in alarms if alarms[name][0] == kind)
+            yield Text(f"drift alarm, {KINDS[kind]}: {names}", "bold red")
 
     def _prediction(self) -> Text:
         latest, column = self.capture.latest, self.board.pipeline.columns.index("prediction")

@@ -96,11 +96,12 @@ class Log(Output):
             self._next_second()
         if sampler:
             self._lost = min(self._lost + sampler.sensor.lost, 1 << 29)
-            if sampler.changes != self._changes:
-                self._changes = sampler.changes
-                if sampler.note:
-                    self.tell("baseline", sampler.note)
-                if sampler.learning:
+            keeper = sampler.keeper
+            if keeper and keeper.changes != self._changes:
+                self._changes = keeper.changes
+                if keeper.note:
+                    self.tell("baseline", keeper.note)
+                if keeper.learning:
                     self.tell("learning", "the board learns what is healthy")
             for taker in self._takers:
                 taker.step(sampler)

@@ -12,11 +12,13 @@ _PIECE = const(192)  # escaped, it still fits the smallest outbox
 _TIMEOUT_MS = const(250)  # for a host that has stopped reading
 
 
-def send_state(stream: "Stream", sampler: "Sampler", token: int) -> int:
-    """Send the pipeline's state, and return its size, or -1 if the RAM has no room for a copy.
+def rewind(stream: "Stream", sampler: "Sampler", token: int) -> int:
+    """Go back to frame 0 and an empty window, while learning goes on and alarms stand.
 
-    It waits for the port, since the outbox holds only a few pieces.
+    Send the state then, and return its size, or -1 if the RAM has no room for a copy. This waits
+    for the port, since the outbox holds only a few pieces.
     """
+    sampler.pipeline.gap(-sampler.pipeline.frame & 0x3FFFFFFF)
     try:
         state = sampler.pipeline.save()
     except MemoryError:

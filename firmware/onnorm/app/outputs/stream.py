@@ -4,6 +4,7 @@ import os
 import sys
 from array import array
 
+from ... import unload
 from ..._viper import const
 from ..packets import (
     BYE,
@@ -22,12 +23,12 @@ from ..packets import (
     PREFIX,
     RECORD,
     STATUS,
+    TEACH,
     VERSION,
     Outbox,
     region,
 )
-from ..sampler import unload_all_but
-from . import TROUBLE, Output
+from . import ALARM, TROUBLE, Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Stream(Output):
     def step(self, sampler: "Any") -> None:
         waited = self._clock.ticks_diff(self._clock.ticks_ms(), self._reported)
         if sampler:
-            if sampler.changes != self._changes:
+            if (sampler.keeper.changes if sampler.keeper else 0) != self._changes:
                 self._follow(sampler)
             self._send(sampler)
             if waited >= _STATUS_MS:
@@ -109,7 +110,9 @@ class Stream(Output):
         self.outbox.flush(self.talking)
 
     def tell(self, event: str, text: str) -> None:
-        if self.talking and event == TROUBLE:
+        if event == ALARM:
+            self._why = region(text[:400].encode())
+        elif self.talking and event == TROUBLE:
             self.send_bytes(NEWS, 0, 0, 0, ("%s\t%s" % (event, text)).encode())
 
     def stop(self) -> None:
@@ -155,7 +158,7 @@ class Stream(Output):
 
     def _follow(self, sampler: "Sampler") -> None:
         """The baseline has changed. If a program did that, a recording's replay would differ."""
-        if self._raw and sampler.learning:
+        if self._raw and sampler.keeper and sampler.keeper.learning:
             self._raw, self._run = False, advance(self._run, 1)
         self._describe(sampler)
         self._greet(sampler, 0)
@@ -163,7 +166,7 @@ class Stream(Output):
     def _describe(self, sampler: "Sampler") -> None:
         """Prepare all that a host is sent, so that answering it allocates nothing."""
         pipeline, sensor = sampler.pipeline, sampler.sensor
-        self._changes = sampler.changes
+        self._changes = sampler.keeper.changes if sampler.keeper else 0
         self._rows, self._frames = region(pipeline.rows), region(sampler.frames)
         counters = pipeline.status, sensor.counts, sensor.clipped, pipeline.alarms
         self._counters = [region(words) for words in counters]
@@ -172,8 +175,10 @@ class Stream(Output):
         from ..info import describe
 
         self._info = region(describe(sampler))
-        if not sampler.store:  # else it is needed again, when there is no time to load it
-            unload_all_but(loaded)
+        if not sampler.keeper:  # else it is needed again, when there is no time to load it
+            for name in list(sys.modules):
+                if name not in loaded:
+                    unload(sys.modules[name])
         step = self._rows[1] + self._frames[1]
         self.outbox.reserve(512 + self._info[1] + self._counters[-1][1] + 2 * step)
 
@@ -191,6 +196,8 @@ class Stream(Output):
             self.begin(STATUS, pipeline.frame, self._idle, 1 if sampler.sensor.online else 0)
             for counters in self._counters:
                 self.outbox.put(counters)
+            if self._app.alarm and ("anomaly" in pipeline.config or "limits" in pipeline.config):
+                self.outbox.put(self._why)
             self.outbox.end()
 
     def _complain(self, token: int) -> None:
@@ -234,15 +241,18 @@ class Stream(Output):
         elif command == HELLO:
             self._raw = False
             self._greet(sampler, token)
-        elif command == LEARN or command == RECORD:
-            if command == LEARN and sampler.store:
-                sampler.relearn()
+        elif command == LEARN or command == TEACH:
+            if sampler.keeper:
+                sampler.keeper.obey(command == TEACH, number)
                 self._describe(sampler)
-            sampler.rewind()
-            self._raw, self._run = command == RECORD, advance(self._run, 1)
-            state_bytes = 0
-            if self._raw and sampler.pipeline.watched:
-                from .snapshot import send_state
+            self._raw, self._run = False, advance(self._run, 1)
+            self._greet(sampler, token)
+        elif command == RECORD:
+            self._raw, self._run = True, advance(self._run, 1)
+            if sampler.pipeline.watched:
+                from .snapshot import rewind
 
-                state_bytes = send_state(self, sampler, token)
-            self._greet(sampler, token, state_bytes)
+                self._greet(sampler, token, rewind(self, sampler, token))
+            else:
+                sampler.pipeline.reset()
+                self._greet(sampler, token)
