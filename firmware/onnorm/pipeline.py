@@ -43,6 +43,8 @@ class Pipeline:
         call = map(self._link, (advance, ctx, plan.cursor.words, plan.history, plan.rows))
         warm = [step for step, given in zip(steps, plan.steps) if given[0] is not blank]
         self._call, self._steps = tuple(call) + (steps[:per_frame], warm), steps
+        if "trigger" in self.config:
+            plan.trigger.attach(self)
         self._channels = plan.channels
         self._frames: Any = None  # the last buffer that held int16
         self._laps = 0  # for transform, which unwraps frame numbers

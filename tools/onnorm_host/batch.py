@@ -157,6 +157,12 @@ def _pieces(recording: Recording, tell: Tell, alone: bool) -> Iterator[Piece]:
 
 def _why_no_row(recording: Recording) -> str:
     window, run = recording.settings["window"], recording.longest_run
+    if (trigger := recording.settings.get("trigger")) and run >= window:
+        return (
+            f"{recording.path} gives no row: {trigger['signal']} has no peak over "
+            f"{trigger['above']:g} with a whole window about it; lower the trigger's "
+            '"above", which `onnorm plot` helps to choose'
+        )
     start = f"{recording.path} gives no row: a window takes {window} unbroken frames, and"
     if not recording.gaps:
         return f'{start} it has {run}; record for longer, or set a shorter "window"'

@@ -10,7 +10,7 @@ from onnorm.pipeline import Pipeline
 
 from . import config as configs
 from .errors import UserError, require
-from .offline.runs import Run, joined, ready_rows
+from .offline.runs import Ends, Run, joined, ready_rows
 from .outputs import StrPath
 from .recording.events import Gap, Label, Restart
 from .recording.names import ACCEL_UNITS, GYRO_UNITS
@@ -254,7 +254,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
             runs.append(Run(self.config_, None if np.isnan(rate) else rate, stop - start, pieces))
         return runs
 
-    def _transform(self, X: Any, hold: bool) -> tuple["pd.DataFrame", list[range]]:
+    def _transform(self, X: Any, hold: bool) -> tuple["pd.DataFrame", list[Ends]]:
         """The table, and the positions in X of the ready rows' last frames."""
         names = self.get_feature_names_out()
         counts = self._counts(X, reset=False)

@@ -36,7 +36,9 @@ def fingerprint(config: "Config") -> str:
             value = ["%s:%s" % (name, _ends(value[name])) for name in sorted(value)]
         if key == "model":
             value = value["checksum"]
-        if key == "derived":
+        if key == "trigger":
+            value = [value["signal"], "%d/%d" % five_digits(value["above"]), str(value["after"])]
+        if key in ("derived", "features"):
             value = [formula.replace(" ", "") for formula in value]
         if isinstance(value, float):
             value = "%d/%d" % five_digits(value)

@@ -102,7 +102,7 @@ def _stated(config: "Config | str") -> "Config":
     if not isinstance(config, dict):
         raise config_error("config", config, "a preset's name, or a dict such as json.load gives")
     keys = sorted(_DEFAULTS) + ["constants", "fingerprint", "memory_s", "preset", "version"]
-    keys += ["model"] + _WATCHING
+    keys += ["model", "trigger"] + _WATCHING
     for key in config:
         if key not in keys:
             raise config_error("config key", key, "any of " + ", ".join(keys), keys)
@@ -153,7 +153,14 @@ def resolve(config: "Config | str") -> "Config":
         ]
     full["rate_hz"] = rate("rate_hz", full["rate_hz"])
     window = full["window"] = whole("window", full["window"], 1, 4096)
-    if "hop" not in config:
+    if "trigger" in full:
+        from . import trigger
+
+        try:
+            trigger.fill_in(full)
+        finally:
+            unload(trigger)
+    elif "hop" not in config:
         full["hop"] = min(full["hop"], window)
     full["hop"] = whole("hop", full["hop"], 1, window)
     full["warmup"] = whole("warmup", full["warmup"], 0, 100000000)

@@ -107,9 +107,9 @@ def _spread(ctx: ptr32, frames: ptr16, places: ptr32, wide: ptr16, count: int, w
             wide[frame * width + place] = frames[frame * channels + place]
 
 
-def build(plan: "Plan", formulas: "list[Formula]") -> None:
-    """Add the steps of the formulas that some column needs, and make their frames the plan's."""
-    needed = set(plan.places())
+def build(plan: "Plan", formulas: "list[Formula]", places: "list[int]") -> None:
+    """Add the steps that the signals at `places` need, and make their frames the plan's."""
+    needed = set(places)
     for formula in reversed(formulas):
         if formula.output in needed:
             needed.update(formula.inputs)

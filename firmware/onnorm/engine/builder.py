@@ -37,6 +37,10 @@ def laid_out(config: "Config", block: int, rate_hz: float) -> "tuple[Plan, list[
         from ..derived import declare
 
         formulas = [declare(text, plan) for text in config["derived"]]
+    if "trigger" in config:
+        from .trigger import Trigger
+
+        plan.trigger = Trigger(plan)
     plan.features = [feature_named(name, plan) for name in config["features"]]
     plan.stages = [stage(plan) for stage in stages(config)]
 
@@ -63,10 +67,11 @@ def laid_out(config: "Config", block: int, rate_hz: float) -> "tuple[Plan, list[
 def _add_steps(plan: Plan, formulas: "list[Formula]") -> int:
     """Returns how many of them run even if no row is due."""
     config = plan.config
-    if formulas:
+    watched = [plan.trigger.place] if "trigger" in config else []
+    if formulas or watched:
         from ..derived import build as derive
 
-        derive(plan, formulas)
+        derive(plan, formulas, plan.places() + watched)
     if config["scale"] != "samples":
         from .history import build
     elif config["method"] == "std" and config["policy"] == "adaptive":
@@ -74,6 +79,8 @@ def _add_steps(plan: Plan, formulas: "list[Formula]") -> int:
     else:
         from ..scaling.samples import build
     build(plan)
+    if watched:
+        plan.trigger.build(plan)
     per_frame = len(plan.steps)
     # The order of the kinds is that of their saved state.
     for kind in sorted({type(feature) for feature in plan.features}, key=lambda x: x.__name__):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..features import Feature
     from ..scaling.baseline import Baseline
     from .stages import Stage
+    from .trigger import Trigger
     from .window import Cursor
 
     Shared = TypeVar("Shared")
@@ -60,6 +61,7 @@ class Plan:
     rows: "array[int]"  # the finished rows: the same buffer, unless `keep` picks from it
     status: "array[int]"
     cursor: "Cursor"
+    trigger: "Trigger"  # if the config has one
     window_state: "list[array[int]]"  # cleared by a gap
     stream_state: "list[array[int]]"  # cleared by a reset
     other_state: "list[array[int]]"  # saved; its owner knows when it is void

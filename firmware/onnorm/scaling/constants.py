@@ -34,6 +34,7 @@ def unscaled(config: "Config | str") -> "Config":
     config = resolve(config)
     bare = dict(unwatched(config), scale="none", policy="adaptive")
     bare.pop("constants", None)
+    bare.pop("trigger", None)
     if config["scale"] != "features":
         keep = [name + "_sample" for name in watched(config)]
         bare.update({"window": 1, "hop": 1, "features": ["sample"], "keep": keep})

@@ -14,7 +14,9 @@ def self_test(text: str, frames: int, alive: bool = False) -> "tuple[int, int]":
     pipeline = Pipeline(json.loads(text), _BLOCK)
     block = array("h", bytearray(2 * _BLOCK * len(pipeline.config["channels"])))
     state = rows = crc = 0
-    for _ in range(0, frames, _BLOCK):
+    for frame in range(0, frames, _BLOCK):
+        if "trigger" in pipeline.config and frame % pipeline.config["hop"] < _BLOCK:
+            pipeline._plan.trigger.force()
         for at in range(len(block)):
             state = (state * 4093 + 12345) & 0xFFFF
             block[at] = (state - 32768) >> (6 if state % 17 else 0)

@@ -46,6 +46,8 @@ def pace(pipeline: "Any", frames: "array[int]", block: int, clock: "Any") -> "di
     timed = hop * (1 + block // hop)
     for left in (pipeline.config["window"], timed):
         total = slowest = 0
+        if "trigger" in pipeline.config:
+            pipeline._plan.trigger.force()
         while left > 0:
             began = clock.ticks_us()
             pipeline.feed(frames, min(left, block))

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from onnorm.scaling.monitor import KINDS
+from onnorm.units import column_units
 
 from ..console.notices import printable
 from ..offline.decoder import Decoder
@@ -54,9 +55,12 @@ class View:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         board, config = self.board, self.board.pipeline.config
+        pace = f"hop {config['hop']}"
+        if trigger := config.get("trigger"):
+            pace = f"at each peak of {trigger['signal']} over {trigger['above']:g}"
         yield Text.assemble(
             (printable(f"{board.info['chip']} on {board.transport.name}"), "bold"),
-            f"   {board.pipeline.rate_hz:g} Hz   window {config['window']}, hop {config['hop']}",
+            f"   {board.pipeline.rate_hz:g} Hz   window {config['window']}, {pace}",
         )
         state, good = self._state()
         trouble = summary(board)
@@ -85,7 +89,7 @@ class View:
             frames = status.to_learn * (config["hop"] if in_rows else 1)
             return f"learning, {frames / board.pipeline.rate_hz:.0f} s to go", False
         if latest is None:
-            return "waiting for the first row", False
+            return f"waiting for the first {'movement' if 'trigger' in config else 'row'}", False
         return ("ready", True) if latest[1] else ("warming up", False)
 
     def _alarms(self) -> Iterator[Text]:
@@ -123,12 +127,14 @@ class View:
         more = f"and {len(features) - len(shown)} more in the CSV" if shown != features else None
         table = Table(box=box.SIMPLE_HEAD, caption=more, caption_justify="left", padding=0)
         table.add_column()
+        formats, units = self.board.pipeline.formats()[2:], column_units(self.board.pipeline)[2:]
+        own = {f: units[i] for c in self.cells.values() for f, i in c.items() if not formats[i][2]}
         for feature in shown:
-            table.add_column(Text(feature), justify="right", min_width=_CELL - 1)
+            heading = f"{feature}\n{own[feature]}" if own.get(feature) else feature
+            table.add_column(Text(heading), justify="right", min_width=_CELL - 1)
         table.add_column(style="dim")
         if metered:
             table.add_column(Text(f"{shown[0]} ±{_METER_SCORE}"), justify="center", width=_METER)
-        formats = self.board.pipeline.formats()[2:]
         for signal, cells in self.cells.items():
             numbers = [
                 "" if values is None or f not in cells else f"{values[cells[f]]:.3f}" for f in shown

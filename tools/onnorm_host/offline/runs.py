@@ -13,10 +13,11 @@ from onnorm.scaling import constants
 from .. import config as configs
 from ..errors import UserError
 from ..recording.events import Gap, Item
-from .decoder import Decoder
+from .decoder import WRAP, Decoder
 from .runner import Runner
 
 THREADED = 100_000  # frames, from which threads repay their start
+Ends = range | np.ndarray  # the positions of rows' last frames; a trigger's are uneven
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Run:
             yield Gap(0)
 
 
-def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
+def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[Ends]]:
     """The ready rows as [columns, rows], and for each piece the positions of their last frames."""
     settings, frames = runs[0].settings, sum(run.length for run in runs)
     window, hop = settings["window"], settings["hop"]
@@ -49,7 +50,7 @@ def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
     if threads > 1 and not _separable(settings, groups):
         threads, groups = 1, [slice(0, channels)]
 
-    def fill(group: slice) -> list[range]:
+    def fill(group: slice) -> list[Ends]:
         out = values[width * group.start // channels : width * group.stop // channels]
         return _fill(out, runs, group, output)
 
@@ -61,11 +62,13 @@ def ready_rows(runs: list[Run], output: str) -> tuple[np.ndarray, list[range]]:
     return values[:, : sum(map(len, ends))], ends
 
 
-def joined(ranges: list[range]) -> slice | np.ndarray:
+def joined(ranges: list[Ends]) -> slice | np.ndarray:
     """What indexes all of `ranges`. A slice, where one will do, copies nothing."""
-    if len(ranges) == 1:
+    if len(ranges) == 1 and isinstance(ranges[0], range):
         return slice(ranges[0].start, ranges[0].stop, ranges[0].step)
-    return np.concatenate([np.arange(r.start, r.stop, r.step) for r in ranges])
+    return np.concatenate(
+        [np.arange(r.start, r.stop, r.step) if isinstance(r, range) else r for r in ranges]
+    )
 
 
 def _narrowed(settings: configs.Settings, group: slice) -> configs.Settings:
@@ -85,15 +88,16 @@ def _separable(settings: configs.Settings, groups: list[slice]) -> bool:
     return columns == configs.build(settings, block=1).columns[2:]
 
 
-def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[range]:
+def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[Ends]:
     """Write the columns of one group of channels."""
     settings = _narrowed(runs[0].settings, group)
-    ends, made, offset = [], 0, 0
+    ends: list[Ends] = []
+    made = offset = 0
     for run in runs:
         runner = Runner(settings, run.rate_hz, block=run.length)
         decoder = Decoder(runner.pipeline, physical=output == "physical")
         for piece in run.pieces:
-            first = made
+            first, origin, frames = made, runner.pipeline.frame, [np.empty(0, np.int32)]
             for block in runner.blocks(piece[:, group]):
                 words = runner.feed(block)
                 words = words[bisect_left(words[:, 1], 1) :]  # warm-up's rows come first
@@ -102,8 +106,13 @@ def _fill(out: np.ndarray, runs: list[Run], group: slice, output: str) -> list[r
                 else:
                     decoder.columns(words, out[:, made : made + len(words)])
                 made += len(words)
+                if "trigger" in settings:
+                    frames.append(words[:, 0].copy())
             runner.pipeline.gap()
             every = range(offset + settings["window"] - 1, offset + len(piece), settings["hop"])
-            ends.append(every[len(every) - (made - first) :])
+            if "trigger" in settings:
+                ends.append(offset + (np.concatenate(frames).astype(np.intp) - origin) % WRAP)
+            else:
+                ends.append(every[len(every) - (made - first) :])
             offset += len(piece)
     return ends

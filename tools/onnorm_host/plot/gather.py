@@ -82,7 +82,9 @@ def _signals(settings: Settings) -> Settings:
 def _scores(settings: Settings) -> Settings:
     signals = _signals(settings)
     shape = {key: signals[key] for key in ("window", "hop", "features", "keep")}
-    return constants.unwatched(settings) | shape
+    scores = constants.unwatched(settings) | shape
+    scores.pop("trigger", None)
+    return scores
 
 
 def _extend(stretches: list[Stretch], start: int, stop: int, text: str = "") -> None:
