@@ -12,6 +12,7 @@ from onnorm_host.compiler.modules import cross_compiled
 _CODE, _STUBS, _RUNTIME, _HEAP, _TOP = 0x10000, 0x30000, 0x40000, 0x50000, 0x400000
 _FUNCTION, _CONTEXT, _OBJECTS, _TABLE, _ARGUMENTS = range(_RUNTIME, _RUNTIME + 5 * 256, 256)
 _NONE, _TABLE_INDEX, _END = 6, 2, _STUBS + 1024
+_SWAP_GLOBALS = 5  # a place in the function table that only viper calls
 _ARM_CPUS = {"armv6m": arm_const.UC_CPU_ARM_CORTEX_M0, "armv7emsp": arm_const.UC_CPU_ARM_CORTEX_M4}
 
 
@@ -67,6 +68,7 @@ class Processor:
             board.TO_OBJECT: lambda value, _: self._boxed(value),
             board.FLOOR_DIVIDE: operator.floordiv,
             board.MODULO: operator.mod,
+            _SWAP_GLOBALS: lambda *_: 0,
         }
         if address == _STUBS + 4 * board.CHECK_ARGUMENTS:
             raise TypeError("wrong number of arguments")
