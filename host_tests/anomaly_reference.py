@@ -57,7 +57,7 @@ def learn(x, strengths, per_second):
             if other.stay < lasting:
                 other.stay = other.stay + 1 if other is state else max(other.stay - 1, 0)
             apart = (other.mean - state.mean) ** 2
-            twins = (apart / np.minimum(other.variance, state.variance)).sum() < near / 2
+            twins = (apart / np.minimum(other.variance, state.variance)).sum() < 1.5 * near
             if state.rows % 8 == 0 and other is not state and twins:
                 weights = np.array([state.rows, other.rows]) / (state.rows + other.rows)
                 state.variance = weights @ [state.variance, other.variance] + weights.prod() * apart
@@ -91,7 +91,7 @@ def alarms(scores, hold_rows, levels=None, span=1, loudest=0):
             if not tally:
                 records = marks
             new = marks > records + [0.1, 0.1, np.log2(1.25)]
-            new[0] &= -records[1] < loudest
+            new[0] &= averages[0] < loudest + 0.1
             records, tally = np.where(new, marks, records), max(tally - 5 * span * new.any(), 0)
         tally = min(tally + 1, hold_rows) if score > 1 else max(tally - 0.5, 0)
         standing = tally == hold_rows or (standing and tally > 0)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from anomaly_reference import logs
 from onnorm_host.config import load
+from onnorm_host.offline.decoder import Decoder
 from onnorm_host.offline.runner import Runner
 
 RATE = 833
@@ -52,6 +54,11 @@ class Watch:
         self.rows = np.vstack([self.runner.feed(block) for block in self.runner.blocks(counts)])
         self.state, self.score = self.rows[:, -3], self.rows[:, -2] / 1024
         return self.rows[:, -1]
+
+    def logs(self):
+        """The features of the last rows, as the reference takes them."""
+        values = Decoder(self.pipeline, physical=False).values(self.rows)[:, :-3]
+        return logs(values * [32 if "velocity" in name else 1 for name in self.pipeline.watched])
 
     def delay(self, counts):
         """Seconds until the first alarm."""

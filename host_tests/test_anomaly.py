@@ -15,7 +15,6 @@ from machines import LOADS, RATE, ROW_S, Machine, Watch, learned
 from onnorm import Pipeline
 from onnorm.config.fingerprint import fingerprint, of_learning
 from onnorm.config.settings import resolve
-from onnorm_host.offline.decoder import Decoder
 from onnorm_host.offline.pipeline import Pipeline as Compiled
 from signals import channels, integers, make
 from support import run_micropython
@@ -32,7 +31,7 @@ def test_states_scores_and_alarms_are_those_of_floats(seed, sensitivity):
     span = watch.pipeline.status[1]
     faults = [machine.run(1, 20, strength) for strength in (2, 1, 0.67, 1, 30)]
     alarms = watch.feed(np.vstack([machine.shift(), machine.shift(), *faults]))[span:]
-    x = reference.logs(Decoder(watch.pipeline, physical=False).values(watch.rows)[:, :-3])
+    x = watch.logs()
     strengths = np.array([not n.endswith(("crest", "kurtosis")) for n in watch.pipeline.watched])
     states = reference.learn(x[:span], strengths, 1 / ROW_S)
     ours = watch.pipeline.baseline()["states"]
@@ -251,6 +250,7 @@ def test_unix_micropython_gives_the_same_integers():
     check_runtime(run_micropython)
 
 
+@pytest.mark.soak
 def test_the_pico_gives_the_same_integers(pico):
     check_runtime(pico.run)
 
@@ -263,6 +263,18 @@ def test_circuitpython_gives_the_same_integers(circuitpython):
 def limited(limits, **config):
     config |= {"channels": ["az"], "rate_hz": 100, "window": 50, "hop": 50, "limits": limits}
     return Pipeline({"features": ["mean", "std"], "scale": "none"} | config)
+
+
+def test_a_velocity_limit_alarms_while_the_preset_learns():
+    counts, watch = (
+        Machine(14, 0.01).run(1, 10),
+        Watch(limits={"ax_velocity": 3.5, "ay_velocity": 3.5}),
+    )
+    assert 3.9 < watch.delay(counts) < 4.5 and watch.pipeline.status[1]
+    found = re.fullmatch(
+        r"ax_velocity is (\S+) mm/s, above its limit of 3.5", watch.pipeline.explain()
+    )
+    assert float(found[1]) == pytest.approx(200 * 0.488 * 9.80665 / 2**1.5 / np.pi / 29, rel=0.1)
 
 
 def test_limits_alone_add_only_the_alarm():

@@ -116,7 +116,7 @@ def test_fit_finds_the_states_that_a_board_learns_and_replay_tells_one_line(onno
     began, ended, again = rows.frame[rows.alarm.diff().abs() == 1]
     lines = told.splitlines()
     assert len(lines) == 3 and f"alarm at frame {again} " in lines[2]
-    assert re.search(rf"alarm at frame {began} \(19.\d s\): ax_\w+ rose from .* to .* g", lines[0])
+    assert re.search(rf"alarm at frame {began} \(1\d.\d s\): ax_\w+ rose from .* to .* g", lines[0])
     assert f"back to normal at frame {ended} " in lines[1]
 
     record("other.csv", machine.run(0.52, 20))

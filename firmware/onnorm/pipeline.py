@@ -177,7 +177,7 @@ class Pipeline:
         """Why the alarm stands, in one line with units; "" if none does."""
         from .anomaly.explain import explain
 
-        return explain(self._plan)
+        return explain(self)
 
     def _baseline(self, policy: str) -> "Any":
         if self.config["policy"] != policy:

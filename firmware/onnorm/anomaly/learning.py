@@ -196,7 +196,7 @@ def _settle(params: ptr32, learner: ptr32, means: ptr32, variances: ptr32, state
     if not learner[_ROWS + state] & 7:
         for other in range(int(SLOTS)):
             if other != state and variances[other * count] and learner[_ROWS + other]:
-                if int(_separation(means, variances, state, other, count)) < params[_KNOWN] >> 1:
+                if int(_separation(means, variances, state, other, count)) < params[_JOIN]:
                     _merge(learner, means, variances, state, other, count)
 
 

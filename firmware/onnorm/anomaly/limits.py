@@ -12,7 +12,6 @@ from ..fixedpoint.buffers import i32_zeros
 from ..fixedpoint.rational import five_digits
 from ..units import per_count
 from .hold import DOWN, UP, announce, tally
-from .timing import full_tally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,6 +99,8 @@ class Limits(Stage):
         self.columns = () if "anomaly" in plan.config else (("alarm", 0),)
 
     def build(self, plan: "Plan") -> None:
+        from .timing import full_tally
+
         config, names = plan.config, [name for _, _, name in plan.columns()]
         other, bounds, shapes = plan.baseline, array("i"), formats(plan)
         self.limited, watched = sorted(config["limits"]), list(other.names) if other else []

@@ -9,7 +9,6 @@ from ..fixedpoint.rational import five_digits, nearest
 from ..fixedpoint.sqrt import root
 from .logs import take_logs
 from .states import SLOTS
-from .timing import full_tally, rows, rows_in
 from .watching import LOGS, judge, score
 
 TYPE_CHECKING = False
@@ -24,16 +23,33 @@ _LEEWAY = 819  # 0.2 octave: a machine may run 15% stronger or weaker as it warm
 
 def _is_offset(feature: "Feature") -> bool:
     """Whether it holds the signal's own value, with gravity and the sensor's drifting zero."""
-    name = feature.name
-    return name in ("sample", "min", "max", "mean") or (name[0] == "p" and name[1] in "0123456789.")
+    return feature.name.rstrip("0123456789.") in ("sample", "min", "max", "mean", "p", "segments")
+
+
+def _is_strength(feature: "Feature") -> bool:
+    """Whether it grows in step with the vibration."""
+    return feature.unit == "mm/s" or bool(feature.power and not _is_offset(feature))
 
 
 def _knee(feature: "Feature") -> int:
     """Words below 2**knee count by their difference: half a unit, or 128 counts for an offset."""
+    if feature.unit == "mm/s":  # 1/64 mm/s: about half a count at the low end of its band
+        return max(feature.bits - 6, 0)
     return feature.bits + 7 if _is_offset(feature) else max(feature.bits - 1, 0)
 
 
 def build(detector: "Detector", plan: "Plan") -> None:
+    from . import timing
+
+    try:
+        _build(detector, plan)
+    finally:
+        unload(timing)
+
+
+def _build(detector: "Detector", plan: "Plan") -> None:
+    from .timing import full_tally, rows, rows_in
+
     config, features = plan.config, [feature for _, feature, _ in plan.columns()]
     count = len(features)
     if count > _MOST_COLUMNS:
@@ -42,7 +58,7 @@ def build(detector: "Detector", plan: "Plan") -> None:
     detector.plan, detector.names = plan, tuple(name for _, _, name in plan.columns())
     plan.baseline = detector
     knees = detector.knees = array("i", [_knee(feature) for feature in features])
-    strengths = array("i", [bool(f.power) and not _is_offset(f) for f in features])
+    strengths = array("i", [_is_strength(f) for f in features])
     means = detector.means = plan.state(plan.other_state, SLOTS * count)
     variances = detector.variances = plan.state(plan.other_state, SLOTS * count)
     episode = detector.episode = plan.state(plan.stream_state, LOGS + count)

@@ -87,10 +87,10 @@ def _average(episode: ptr32, slot: int, value: int, span: int, jump: int) -> int
 def _in_passage(episode: ptr32, level: int, score: int, loudest: int) -> int:
     """1 while the machine is on its way: to a new high or low, or a fifth nearer to a state.
 
-    From the loudest state upward there is no way to go, so a fault that grows is no passage.
+    No way leads up from the loudest state, so a fault that grows beyond it is no passage.
     """
     moved = 0
-    if not episode[_TALLY] or (level > episode[_HIGH] + _MOVE and episode[_LOW] < loudest):
+    if not episode[_TALLY] or (level > episode[_HIGH] + _MOVE and level < loudest + _MOVE):
         store(episode, _HIGH, level)
         moved = 1
     if not episode[_TALLY] or level < episode[_LOW] - _MOVE:

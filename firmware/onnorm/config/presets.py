@@ -20,7 +20,7 @@ PRESETS: "dict[str, Config]" = {
         "rate_hz": 833,
         "window": 256,
         "hop": 256,
-        "features": ["std", "crest", "kurtosis", "10-50Hz", "50-150Hz", "150-350Hz"],
+        "features": ["std", "crest", "kurtosis", "velocity", "10-50Hz", "50-150Hz", "150-350Hz"],
         "taper": "hann",
         "scale": "none",
         "anomaly": True,

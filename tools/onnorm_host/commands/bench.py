@@ -18,6 +18,7 @@ SUITES = {
     "replay": "the host's replay, beside pandas",
     "floats": "the float scalers, beside River and ondil",
     "histogram": "the histogram sketch, on the emulated Pico",
+    "detector": "the anomaly detector's time and RAM, on the emulated Pico",
 }
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from onnorm.engine.builder import laid_out
 from onnorm.scaling import constants
 from onnorm.scaling.monitor import KINDS
+from onnorm.units import column_units
 
 from .. import units
 from ..config import Settings, build
@@ -72,7 +74,10 @@ def passes(settings: Settings) -> int:
 
 
 def _per_sample(settings: Settings) -> Settings:
-    return constants.unwatched(settings) | {"scale": "samples"}
+    """A config that scales each signal which has columns."""
+    plan, _ = laid_out(settings, 1, settings["rate_hz"])
+    samples = {"features": ["sample"], "keep": [f"{name}_sample" for name in plan.signals]}
+    return constants.unwatched(settings) | samples | {"scale": "samples"}
 
 
 def _signals(settings: Settings) -> Settings:
@@ -157,10 +162,9 @@ class Survey:
         window = pipeline.config["window"]
         bins = Bins(pipeline.columns[2:], self.signals, window, hop, self.span)
         rows = Rows(Trace(names, hop, self.span), bins, {}, [])
-        for name, (_, power, channel) in zip(pipeline.columns, pipeline.formats(), strict=True):
-            unit = units.unit(channel).replace("dps", "°/s") if channel else ""
-            if unit and power == 2:
-                unit = f"({unit})²" if "/" in unit else f"{unit}²"
+        described = zip(pipeline.columns, pipeline.formats(), column_units(pipeline), strict=True)
+        for name, (_, power, channel), text in described:
+            unit = text.replace("dps^2", "(°/s)²").replace("dps", "°/s").replace("^2", "²")
             rows.units[name] = units.per_count(self.settings, channel) ** power, unit
         if scaled:
             parts = [f"{name} {part}" for part in ("mean", "scale") for name in names]
