@@ -21,9 +21,9 @@ from link_support import (
     told,
 )
 from onnorm import Pipeline
-from onnorm.app.application import read_settings
 from onnorm.app.baseline import File, Memory, Store
 from onnorm.app.packets import Outbox, region
+from onnorm.app.startup import read_settings
 from onnorm_host.errors import UserError
 from onnorm_host.link import Board
 from onnorm_host.link.session import Data, Gap, Session, Start

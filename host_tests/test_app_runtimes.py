@@ -189,9 +189,11 @@ def frames_in(events):
 ON_A_PICO = """
 import micropython, time
 from onnorm.app import Rows
-rows = Rows()
+from onnorm.app.ports import open_port
+port = open_port(time)
+port.send = lambda buffer, start, end, send=port.send: send(ENDS, 0, 64) and end
+ENDS, rows = bytearray(b"\\r" * 64), Rows(port=port)
 stream, sampler = rows.stream, rows.sampler
-stream._port._out = type("Sink", (), {"write": lambda self, buffer, start, count: count})()
 stream.obey(sampler, ord("r"), 65)
 sampler.pipeline.gap(2**30 - 20)
 for word in range(1, 5):

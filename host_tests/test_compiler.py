@@ -140,3 +140,30 @@ def test_the_cache_serves_only_whole_entries(tmp_path, monkeypatch):
     assert cache.cached("entry", lambda: b"again") == b"again"
     monkeypatch.setattr(cache, "_folder", lambda: tmp_path / "cache/entry/unwritable")
     assert cache.cached("entry", lambda: b"anyway") == b"anyway"
+
+
+NAMED = """
+class Base:
+    def __init__(self):
+        self._inherited = 1
+
+class Leaf(Base):
+    _of_the_class = 10
+
+    def __init__(self):
+        super().__init__()
+        self._own, self._shared = 100, 1000
+
+    def _sum(self, a, weight, spelled):
+        return (self._inherited + self._of_the_class + self._own) * weight + a + spelled
+
+def total(leaf):
+    return leaf._sum(2, 3, spelled=leaf._shared)
+"""
+
+
+def test_only_names_that_nothing_else_can_see_are_shortened():
+    text, scope = modules.for_bytecode(Program({"named.py": NAMED}).module("named")), {}
+    exec(text, scope)
+    assert scope["total"](scope["Leaf"]()) == 111 * 3 + 2 + 1000
+    assert "_own" not in text and "weight" not in text and "_sum" in text

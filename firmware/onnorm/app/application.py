@@ -1,12 +1,12 @@
 """The loop: sample, hand the result to each output, sleep; and start again after a failure."""
 
 import gc
-import json
+import sys
 
-from .. import check_version
+from .. import unload
 from .._viper import const
 from ..sensor import default_clock
-from .outputs import ALARM, FAULT, MENDED, NORMAL, open_outputs
+from .outputs import ALARM, FAULT, MENDED, NORMAL
 from .outputs.stream import Stream
 from .sampler import PERIOD_MS, Sampler
 
@@ -14,24 +14,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .outputs import Output
-
 _RETRY_MS = const(1000)
 TOO_LARGE = (
     "the config is too large for the board's RAM; flash one with a shorter window or fewer "
     "channels or features"
 )
-
-
-def read_settings(path: str = "/onnorm.json") -> "dict[str, Any]":
-    """What `onnorm flash` wrote. On a board without it, name the way to get it."""
-    try:
-        with open(path) as file:
-            settings = json.load(file)
-        check_version(path, settings["format"], 1)
-        return settings
-    except (OSError, ValueError, KeyError, TypeError):
-        raise ValueError(path + " is missing, damaged or from a later release; run `onnorm flash`")
 
 
 class Application:
@@ -50,7 +37,7 @@ class Application:
         self.settings, self._parts = settings, parts
         self.clock = parts["clock"] = parts.get("clock") or default_clock()
         self.stream: Any = port and Stream(self, port)
-        self.outputs: list[Output] = [self.stream] if port else []
+        self.outputs: list[Any] = [self.stream] if port else []
         self.sampler: Any = None
         self.log: Any = None
         self.failure = self.fault = self.alarm = ""
@@ -108,8 +95,10 @@ class Application:
     def _start(self) -> None:
         self.had_run = False
         if not self._opened:
-            self.settings = self.settings or read_settings()
+            from .startup import open_outputs
+
             self.outputs = open_outputs(self) + self.outputs  # the stream sends what others add
+            unload(sys.modules["onnorm.app.startup"])
             self._opened = True
         gc.collect()
         self.sampler = Sampler(self.settings, **self._parts)

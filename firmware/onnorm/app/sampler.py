@@ -52,6 +52,8 @@ class Sampler:
                 self.keeper = Keeper(self, config, store)
                 config = self.keeper.config
             self.pipeline = _pipeline_class()(config, block, self.sensor.rate_hz, fingerprint)
+            if not self.keeper:
+                settings["config"] = self.pipeline.config  # one copy is enough
             if settings.get("watchdog_s"):
                 from .watchdog import Watchdog
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
+from .names import is_private, short_attributes, shorten_arguments
 from .program import Module, called, is_kernel
 
 # Native functions get these as globals: a Pico takes 9 us to find one among the builtins.
@@ -38,19 +39,22 @@ class _Trim(ast.NodeTransformer):
     def __init__(self, module: Module, entries: dict[str, ast.FunctionDef]) -> None:
         self._module, self._entries = module, entries
         self.builtins: set[str] = set()
+        self._attributes = short_attributes(module)
         # Private kernels and variables take names that all modules share.
         private = [*entries]
         for statement in module.tree.body:
             if isinstance(statement, ast.Assign | ast.AnnAssign) and not called(statement.value):
                 names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
                 private += [node.id for node in names if isinstance(node.ctx, ast.Store)]
-        private = [name for name in private if name[0] == "_" and name[1:2] != "_"]
+        private = [name for name in private if is_private(name)]
         self._short = {name: f"_{index}" for index, name in enumerate(dict.fromkeys(private))}
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST | None:
         if not is_kernel(node):
             if "micropython.native" in map(ast.unparse, node.decorator_list):
                 self.builtins |= _HOT & {getattr(item, "id", "") for item in ast.walk(node)}
+            if is_private(node.name):
+                shorten_arguments(node, self._module)
             return self.generic_visit(node)
         entry = self._entries.get(node.name)
         if entry:
@@ -72,6 +76,10 @@ class _Trim(ast.NodeTransformer):
         if isinstance(value, int):
             return ast.parse(str(value), mode="eval").body
         return ast.Name(self._short.get(node.id, node.id), node.ctx)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        node.attr = self._attributes.get(node.attr, node.attr)
+        return self.generic_visit(node)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         """By its full name, which the board holds anyway."""

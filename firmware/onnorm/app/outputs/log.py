@@ -10,7 +10,8 @@ from ..log import DEFAULT_EVERY_S, DEFAULT_KB, EVENT, HEADING, VERSION, folder_o
 from ..log.ring import Ring
 from ..log.takers import Frames, Trend
 from ..packets import Outbox, region
-from . import ALARM, NORMAL, TROUBLE, Output
+from . import ALARM, NORMAL, TROUBLE
+from .base import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Log(Output):
 
     def __init__(self, app: "Application") -> None:
         settings = app.settings
-        self._app, self._clock = app, app.clock
+        self._app, self._clock, app.log = app, app.clock, self
         folder, eighth = folder_of(settings), settings.get("log_kb", DEFAULT_KB) // 32
         self._alarms, self._events = Ring(folder, "alarms", eighth), Ring(folder, "events", eighth)
         if settings["log"] == "frames":

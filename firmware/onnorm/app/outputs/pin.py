@@ -2,7 +2,7 @@
 
 import sys
 
-from . import Output
+from .base import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

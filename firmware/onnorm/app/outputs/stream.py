@@ -28,7 +28,7 @@ from ..packets import (
     Outbox,
     region,
 )
-from . import ALARM, TROUBLE, Output
+from . import ALARM, TROUBLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,11 +58,14 @@ def advance(counter: int, step: int) -> int:
     return (counter - _MASK - 1 + step) & _MASK
 
 
-class Stream(Output):
-    """`talking` says whether packets are sent: always, or after `keep_quiet` only to a host."""
+class Stream:
+    """The Output that every board has.
+
+    `talking` says whether packets are sent: always, or after `keep_quiet` only to a host.
+    """
 
     def __init__(self, app: "Application", port: "Any") -> None:
-        self._app, self._port, self._clock = app, port, app.clock
+        self._app, self._port, self.clock = app, port, app.clock
         self.outbox = Outbox(port)
         self.header = array("i", bytearray(_HEADER_BYTES))
         self._header = region(self.header)
@@ -71,8 +74,8 @@ class Stream(Output):
         self._matched = self._command = self._number = 0
         self._server: Any = None
         self._boot = self._run = int.from_bytes(os.urandom(3), "little")
-        self._reported = self._clock.ticks_ms()  # when the last status or error went
-        self._slept_ms = self._idle = self._alarms = self._changes = 0
+        self._reported = self.clock.ticks_ms()  # when the last status or error went
+        self._slept_ms = self._idle = self._alarms = 0
         self._failure = ""
         self.stop()
 
@@ -83,12 +86,12 @@ class Stream(Output):
     def start(self, sampler: "Sampler") -> None:
         self._raw, self._failure = False, ""
         self._boot = self._run = advance(self._run, 1)
-        self._reported, self._slept_ms = self._clock.ticks_ms(), self._app.slept_ms
+        self._reported, self._slept_ms = self.clock.ticks_ms(), self._app.slept_ms
         self._describe(sampler)
         self._greet(sampler, 0)
 
     def step(self, sampler: "Any") -> None:
-        waited = self._clock.ticks_diff(self._clock.ticks_ms(), self._reported)
+        waited = self.clock.ticks_diff(self.clock.ticks_ms(), self._reported)
         if sampler:
             if (sampler.keeper.changes if sampler.keeper else 0) != self._changes:
                 self._follow(sampler)
@@ -96,11 +99,11 @@ class Stream(Output):
             if waited >= _STATUS_MS:
                 slept_ms, self._slept_ms = self._slept_ms, self._app.slept_ms
                 self._idle = 1000 * (self._slept_ms - slept_ms & 0xFFFF) // waited
-                self._reported = self._clock.ticks_ms()
+                self._reported = self.clock.ticks_ms()
             if waited >= _STATUS_MS or sampler.pipeline.status[0] != self._alarms:
                 self._report(sampler)
         elif waited >= _ERROR_MS or self._failure != self._app.failure:
-            self._reported = self._clock.ticks_ms()
+            self._reported = self.clock.ticks_ms()
             self._complain(0)
         for _ in range(64):
             byte = self._port.receive()
@@ -180,10 +183,11 @@ class Stream(Output):
                 if name not in loaded:
                     unload(sys.modules[name])
         step = self._rows[1] + self._frames[1]
-        self.outbox.reserve(512 + self._info[1] + self._counters[-1][1] + 2 * step)
+        self.outbox.reserve(256 + self._info[1] + self._counters[-1][1] + 2 * step)
 
     def _greet(self, sampler: "Sampler", token: int, state_bytes: int = 0) -> None:
         if self.talking:
+            self.outbox.flush()  # it has room for one INFO
             self.begin(INFO, token, self._boot, state_bytes)
             self.outbox.put(self._info)
             self.outbox.end()

@@ -1,7 +1,8 @@
 """Rows as lines of numbers, for serial plotters and data forwarders. This allocates."""
 
 from ...units import scales, value
-from . import FAULT, Output
+from . import FAULT
+from .base import Output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
