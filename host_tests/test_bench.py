@@ -33,7 +33,7 @@ def test_every_case_of_the_sweep_can_be_built():
 
 
 def test_the_command_prints_each_row_and_where_it_ran(capsys, monkeypatch):
-    monkeypatch.setattr(cases, "summary", lambda: {"Some": SUMMARY[:1] + SUMMARY[5:7]})
+    monkeypatch.setattr(cases, "summary", lambda: {"Some": SUMMARY[:1] + SUMMARY[6:8]})
     assert main(["bench", "--on", "unix"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert "unix MicroPython on this computer" in lines[0]
@@ -45,7 +45,7 @@ def test_what_does_not_fit_a_board_is_reported(pico):
     with runtimes.on_port(pico.port) as runtime:
         meter = Meter(runtime, {"motion": MOTION[:128]})
         assert meter.ours(too_large) is None
-        assert meter.ours(SUMMARY[5]) > 0
+        assert meter.ours(SUMMARY[6]) > 0
 
 
 def test_the_picture_has_a_line_for_each_case():

@@ -17,6 +17,7 @@ _NAMED = "sample min max mean var std rms mad p50 iqr skew kurtosis crest crossi
 FEATURES = {name: f"FEATURES[{name!r}]" for name in _NAMED.split()}
 FEATURES |= {"13Hz": "tones([13 / 104], 128)", "10-20Hz": "band(13, 24)"}
 _FORMULAS = ("magnitude(ax, ay, az)", "jerk(ax)", "lowpass(ax, 1Hz)", "highpass(ax, 1Hz)")
+_EXTREMES = "lambda x: (np.min(x, axis=0), np.max(x, axis=0))"
 WINDOWS, BLOCKS = (16, 128, 1024), (1, 8, 32, 128)
 
 
@@ -31,6 +32,7 @@ class Case:
     ulab: str = ""
     plain: str = ""
     settled: bool = True  # timed once the gain has stopped falling
+    buffers: int = 1  # that the calls take in turn
 
     @property
     def channels(self) -> int:
@@ -70,11 +72,13 @@ def summary() -> dict[str, list[Case]]:
             Case(
                 "Score, one frame a call", SCORE, 1, ulab="score_one(6)", plain="plain(False, ())"
             ),
+            Case("The same, another buffer each time", SCORE, 1, buffers=2),
             Case("Score, first 256 frames", SCORE, settled=False),
             Case("Standard, first 256 frames", STANDARD, settled=False),
         ],
         "Each feature alone, unscaled, at window and hop 128": [
             *(Case(name, _unscaled(name), ulab=peer) for name, peer in FEATURES.items()),
+            Case("min and max", _unscaled("min") | {"features": ["min", "max"]}, ulab=_EXTREMES),
             Case("spectrum, hop 1", every_frame, 1, ulab="sliding(FEATURES['spectrum'], 128, 6)"),
         ],
         "One derived signal": [

@@ -88,7 +88,8 @@ class Meter:
 
     def _time(self, feed: str, case: Case, skip: int, stride: int, most: int) -> float | None:
         passes = self._runtime.passes if case.settled else 1
-        call = f"timed({feed}, data, *{(case.channels, case.block, skip, stride, most, passes)})"
+        shape = case.channels, case.block, case.buffers
+        call = f"timed({feed}, data, *{(*shape, skip, stride, most, passes)})"
         key = call, case.signal
         if key not in self._known:
             self._load("timer")

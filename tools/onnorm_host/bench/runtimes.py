@@ -15,7 +15,7 @@ from ..deploy.repl import BoardError, Repl
 from ..deploy.target import Target, connect
 from ..errors import UserError
 
-PLACES = ("pico", "circuitpython", "unix", "cpython")
+PLACES = ("pico", "pico-viper", "circuitpython", "unix", "cpython")
 _SERVER = """
 import sys
 scope = {}
@@ -58,13 +58,13 @@ def on_port(port: str) -> Iterator[Runtime]:
 
 
 @contextmanager
-def _emulated(image: str, arch: str | None) -> Iterator[Runtime]:
+def _emulated(image: str, arch: str | None, compiler: str | None = None) -> Iterator[Runtime]:
     from ..emulator import Pico
 
-    with Pico(image, files=build(arch)) as pico, Repl(pico.port, patience=300) as repl:
+    with Pico(image, files=build(arch, compiler)) as pico, Repl(pico.port, patience=300) as repl:
         title = f"{Target(repl).runtime} on the emulated Pico (125 MHz, counted cycles)"
         repl.soft_reset()
-        yield _board(repl, title)
+        yield _board(repl, title + f", built with {compiler}" * bool(compiler))
 
 
 @contextmanager
@@ -98,8 +98,8 @@ def at(place: str) -> Iterator[Runtime]:
         if not program:
             raise UserError("there is no `micropython` on PATH; install it, or run `make test`")
         opened = _process([program, "-X", "heapsize=16M"], "unix MicroPython")
-    elif place == "pico":
-        opened = _emulated("micropython", "armv6m")
+    elif place.startswith("pico"):
+        opened = _emulated("micropython", "armv6m", place.partition("-")[2] or None)
     else:
         opened = _emulated("circuitpython", None)
     with opened as runtime:

@@ -21,6 +21,7 @@ def timed(
     data: "array[int]",
     channels: int,
     block: int,
+    buffers: int,
     skip: int,
     stride: int,
     most: int,
@@ -32,11 +33,13 @@ def timed(
     The time to refill the buffer is measured apart and taken off. The best of `passes` counts.
     """
     size = block * channels
-    frames = array("h", bytes(2 * size))
-    buffer, source, calls = memoryview(frames), memoryview(data), range(stride // block)
+    arrays = [array("h", bytes(2 * size)) for _ in range(buffers)]
+    views = [(frames, memoryview(frames)) for frames in arrays]
+    source, calls = memoryview(data), range(stride // block)
 
     def play(at: int, calls: range, active: bool) -> int:
-        for _ in calls:
+        for call in calls:
+            frames, buffer = views[call % buffers]
             buffer[:] = source[at : at + size]
             at = (at + size) % len(data)
             if active:
