@@ -32,21 +32,23 @@ class Pipeline:
     ) -> None:
         demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
         arguments = self.config, self.block, self.rate_hz = resolved(config, block, true_rate_hz)
-        from .engine import builder
+        from .engine import builder, stages
 
         try:
             plan, ctx, steps, per_frame = builder.build(*arguments + (self._link,))
         finally:
             unload(builder)
+            unload(stages)
         self._plan, self._ctx, self._clear = plan, ctx, self._link(clear)
-        self._intake = next(step for step in steps if step[1] is None)  # it reads the frames
+        # The step that reads the frames holds the last buffer that was checked.
+        self._intake = next(step for step in steps if step[1] is None)
         call = map(self._link, (advance, ctx, plan.cursor.words, plan.history, plan.rows))
         warm = [step for step, given in zip(steps, plan.steps) if given[0] is not blank]
-        self._call, self._steps = tuple(call) + (steps[:per_frame], warm), steps
+        self._call: Any = tuple(call) + (steps[:per_frame], warm, self._intake, len)  # one look-up
+        self._steps = steps
         if "trigger" in self.config:
             plan.trigger.attach(self)
         self._channels = plan.channels
-        self._frames: Any = None  # the last buffer that held int16
         self._laps = 0  # for transform, which unwraps frame numbers
         self._last: float = 0
         self.rows, self.width, self.status = plan.rows, plan.width, plan.status
@@ -71,20 +73,23 @@ class Pipeline:
 
         Allocates nothing.
         """
-        if frames is not self._frames:
+        advance, ctx, cursor, history, out, per_frame, per_row, intake, size = self._call
+        if frames is not intake[1]:
             frames = checked(frames)
-            self._frames = self._intake[1] = frames if frames else None
-        samples = len(frames)
+            intake[1] = frames if frames else None
+        samples = size(frames)
         if count is not None:
             fits = 0 <= count <= samples // self._channels
             samples = (count | 0) * self._channels if fits else 0  # no float passes `|`
-        advance, ctx, cursor, history, out, per_frame, per_row = self._call
         rows = advance(ctx, cursor, history, out, samples)
-        steps = per_row if rows else per_frame
-        if rows < 0:
+        if rows > 0:
+            steps = per_row
+        elif not rows:
+            steps = per_frame
+        elif rows == -1:
+            return self._refuse(frames, count)
+        else:
             rows, steps = -1 - rows, self._steps
-            if not rows:
-                return self._refuse(frames, count)
         # `kernel(ctx, *arguments)` would allocate on MicroPython.
         for kernel, a, b, c, d, e, f, g, h, i in steps:
             if f is None:

@@ -49,5 +49,5 @@ def transform(pipeline: "Pipeline", frames: "Any") -> "list[list[float]]":
             pipeline._last = row[0]
             row[0] += pipeline._laps << 30
             out.append(row)
-    pipeline._frames = pipeline._intake[1] = None  # or the view would keep `frames` from growing
+    pipeline._intake[1] = None  # or the view would keep `frames` from growing
     return out

@@ -131,8 +131,8 @@ class Cursor:
     def warm_up(self, updates: int) -> None:
         self.words[COLD] = updates
 
-    def rewound(self, lookback: int) -> "tuple[array[int], int, range]":
+    def rewound(self, before: int) -> "tuple[array[int], int, range]":
         """The words as if each run were rewound, how far that moves it, and what of it counts."""
         words = self.words[:]
         origin, words[ORIGIN] = words[ORIGIN], 0
-        return words, origin, range(0 if words[UNBROKEN] else lookback, lookback + words[PENDING])
+        return words, origin, range(0 if words[UNBROKEN] else before, before + words[PENDING])

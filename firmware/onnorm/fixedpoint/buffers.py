@@ -47,10 +47,8 @@ def address(buffer: ptr8) -> ptr8:
 @micropython.native
 def checked(frames: "Any") -> "Any":
     """`frames` as kernels can read it, if it holds int16 or nothing. Allocates nothing."""
-    if not len(frames):
-        return frames
-    kind = type(frames)
-    if _MICROPYTHON and (kind is array or kind is memoryview):
+    kind = frames.__class__
+    if (kind is array or kind is memoryview) and _MICROPYTHON and frames:
         # Arrays have no typecode here, but stores truncate: only int16 reads this back so.
         kept = frames[0]
         frames[0] = 0x18000
@@ -61,6 +59,8 @@ def checked(frames: "Any") -> "Any":
 
 
 def _checked_by_format(frames: "Any", kind: type) -> "Any":
+    if not len(frames):
+        return frames
     if kind is not array and kind is not memoryview:
         if hasattr(frames, "strides"):  # NumPy's own items would do arithmetic in 16 bits
             return checked(memoryview(frames))

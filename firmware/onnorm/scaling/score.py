@@ -211,29 +211,20 @@ def _follow(
     gain = int(gain_of(gains, frame))
     while frame < end:
         source = place + frame * width
-        deviation = int(_deviation(state, at, frames[source]))
-        if (deviation ^ deviation >> 31) >> int(_usual_bits(gain)):
+        frame = int(
+            _track(
+                state, frames, history, inverses, gains, at, source, width, first, gain, frame, end
+            )
+        )
+        _normalize(state, at)
+        while frame < end:
+            deviation = int(_deviation(state, at, frames[place + frame * width]))
+            if not (deviation ^ deviation >> 31) >> int(_usual_bits(gain)):
+                break
             score = int(_absorb(state, inverses, at, deviation, gain_of(gains, frame)))
             history[first + frame] = score + _ZERO
+            _normalize(state, at)
             frame += 1
-        else:
-            frame = int(
-                _track(
-                    state,
-                    frames,
-                    history,
-                    inverses,
-                    gains,
-                    at,
-                    source,
-                    width,
-                    first,
-                    gain,
-                    frame,
-                    end,
-                )
-            )
-        _normalize(state, at)
 
 
 @micropython.viper
