@@ -106,19 +106,18 @@ def _track(
     lowest = (
         -256 if state[at + _EXPONENT] else 0
     )  # at the least exponent, a low variance is floored
-    out, stop = first + frame, first + end
-    while out != stop:
+    while frame != end:
         rung = (variance >> 20) - 256
         if rung >> 10:
             if rung >= lowest:
                 break
             rung = 0
-        deviation = (int(int16(frames[place])) << 14) - mean >> exponent
+        deviation = (int(int16(frames[place + frame * width])) << 14) - mean >> exponent
         if (deviation ^ deviation >> 31) >> bits:
             break
-        history[out] = (deviation * inverses[rung] + 16384 >> 15) + _ZERO
+        history[first + frame] = (deviation * inverses[rung] + 16384 >> 15) + _ZERO
         if falling:
-            gain = int(gain_of(gains, out - first))
+            gain = int(gain_of(gains, frame))
             k = int(gain_mantissa(gain))
             k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
         forgotten = (variance >> 15) * k >> decay
@@ -126,11 +125,10 @@ def _track(
         carry += deviation * k_mean
         mean += carry >> carried << exponent
         carry &= mask
-        place += width
-        out += 1
+        frame += 1
     state[at + _MEAN], state[at + _CARRY] = mean + _BIAS + _BIAS, carry
     state[at + _VARIANCE] = variance
-    return out - first
+    return frame
 
 
 @micropython.viper
@@ -210,10 +208,9 @@ def _follow(
     """Score a signal from `frame` to `end`. Its samples start at `place`, its scores at `first`."""
     gain = int(gain_of(gains, frame))
     while frame < end:
-        source = place + frame * width
         frame = int(
             _track(
-                state, frames, history, inverses, gains, at, source, width, first, gain, frame, end
+                state, frames, history, inverses, gains, at, place, width, first, gain, frame, end
             )
         )
         _normalize(state, at)
