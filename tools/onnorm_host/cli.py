@@ -20,6 +20,7 @@ COMMANDS = {
     "pull": "fetch the log of a board that works alone",
     "replay": "run the pipeline over recordings",
     "fit": "freeze a config's constants from recordings",
+    "train": "make a model for the board from labelled recordings",
     "plot": "draw a recording and what the pipeline makes of it",
     "doctor": "check a board's wiring, sensor, speed and results",
     "emulate": "run an emulated Pico with a simulated sensor",

@@ -1,6 +1,6 @@
 """The firmware's pipeline as a scikit-learn transformer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from onnorm.pipeline import Pipeline
 
 from . import config as configs
+from .console import notices
 from .errors import UserError, require
 from .offline.runs import Ends, Run, joined, ready_rows
 from .outputs import StrPath
@@ -32,7 +33,10 @@ _READ_FOR = "{accel_range_g} g, {gyro_range_dps} dps, {rate_hz:g} Hz"  # what gi
 
 
 def read_frames(
-    paths: Sequence[StrPath], config: configs.Source, options: FileOptions = DEFAULTS
+    paths: Sequence[StrPath],
+    config: configs.Source,
+    options: FileOptions = DEFAULTS,
+    tell: Callable[[str], None] = notices.tell,
 ) -> "pd.DataFrame":
     """Recordings as one table of counts, then `file`, `frame`, `rate_hz` and any `label`.
 
@@ -41,7 +45,7 @@ def read_frames(
     """
     from .batch import Batch
 
-    batch = Batch(paths, replace(configs.load(config), given=True), options)
+    batch = Batch(paths, replace(configs.load(config), given=True), options, tell=tell)
     parts, facts = [], []
     for name, recording in zip(batch.names, batch.recordings, strict=True):
         frame, label, rate = 0, "", recording.rate_hz
@@ -67,12 +71,12 @@ def read_frames(
     each = each.take(each.index.repeat(sizes)).set_axis(table.index)
     each["frame"] += table.index
     each["read_for"] = pd.Series(_READ_FOR.format(**batch.settings), table.index, "category")
-    return table.join(each.rename(columns=lambda name: _beside(channels, name)))
+    return table.join(each.rename(columns=lambda name: beside(channels, name)))
 
 
-def _beside(channels: list[str], name: str) -> str:
+def beside(channels: list[str], name: str) -> str:
     """The name of a column that is no channel."""
-    return _beside(channels, f"{name}_") if name in channels else name
+    return beside(channels, f"{name}_") if name in channels else name
 
 
 def _is_labelled(y: Any) -> np.ndarray:
@@ -185,7 +189,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
         channels = self.config_["channels"]
         names = list(getattr(X, "columns", ()))
         wanted = _READ_FOR.format(**self.config_)
-        read_for = _beside(channels, "read_for")
+        read_for = beside(channels, "read_for")
         if read_for in names and (others := set(X[read_for].unique()) - {wanted}):
             raise ValueError(
                 f"X was read for {others.pop()}, not {wanted}; "
@@ -228,7 +232,7 @@ class PipelineTransformer(base.TransformerMixin, base.BaseEstimator):
 
     def _runs(self, X: Any, counts: np.ndarray) -> list[Run]:
         channels = self.config_["channels"]
-        columns = {name: _beside(channels, name) for name in _FACTS[:3]}
+        columns = {name: beside(channels, name) for name in _FACTS[:3]}
         facts = {n: np.asarray(X[c]) for n, c in columns.items() if c in getattr(X, "columns", ())}
         starts = {0}
         if "file" in facts:

@@ -1,7 +1,7 @@
 """A fitted scikit-learn classifier as a stage of the pipeline."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,8 +86,12 @@ def with_model(
     inputs: Inputs,
     labels: Sequence[str],
     prune: bool = True,
+    trim: Callable[[configs.Settings], configs.Settings] = dict,
 ) -> configs.Settings:
-    """`settings`, whose rows have `columns`, with a classifier. `prune` drops the unused ones."""
+    """`settings`, whose rows have `columns`, with a classifier.
+
+    `prune` keeps only the columns that it reads, and `trim` may then drop what makes no column.
+    """
     trees = _trees(classifier)
     if trees:
         kind, used = "forest", forest.sources(trees, inputs)
@@ -103,7 +107,7 @@ def with_model(
     kept = used if prune and len(used) else np.arange(len(columns))
     data = forest.tables(trees, inputs, kept) if trees else network.tables(layers, inputs, kept)
     picked = {"keep": [columns[i] for i in kept.tolist()]} if prune else {}
-    settings = configs.load(settings | picked).settings
+    settings = trim(configs.load(settings | picked).settings)
     if prune and settings["scale"] != "none" and "constants" in settings:
         settings["constants"] = {n: settings["constants"][n] for n in constants.watched(settings)}
     model = {"version": stored.VERSION, "kind": kind, "labels": list(labels), "steady": 1}

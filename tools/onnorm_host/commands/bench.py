@@ -17,6 +17,7 @@ SUITES = {
     "application": "the whole board application, on the emulated Pico",
     "replay": "the host's replay, beside pandas",
     "floats": "the float scalers, beside River and ondil",
+    "models": "the largest models of onnorm train, on the emulated Pico",
     "histogram": "the histogram sketch, on the emulated Pico",
     "detector": "the anomaly detector's time and RAM, on the emulated Pico",
 }

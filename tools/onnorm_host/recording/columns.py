@@ -19,6 +19,10 @@ ASK_UNITS = (
 )
 
 
+class MissingChannel(UserError):
+    """The file might do for a config with other channels."""
+
+
 @dataclass(frozen=True)
 class Channel:
     column: int
@@ -62,7 +66,7 @@ class Columns:
         if self._roles and not (
             len(self._roles) == layout.width or (layout.names and len(self._roles) < layout.width)
         ):
-            raise UserError(
+            raise MissingChannel(
                 f"{table.path} has {layout.width} columns, but --columns names "
                 f"{len(self._roles)}; name each in order, with _ for one to skip"
             )
@@ -155,7 +159,7 @@ class Columns:
         if self._roles:
             found = [i for i, role in enumerate(self._roles) if role == plain(name)]
             if len(found) != 1:
-                raise UserError(
+                raise MissingChannel(
                     f"{table.path}: --columns finds no one column for {name}; list the headings of "
                     f"{','.join(channels)} in that order, or say what each column holds, as in "
                     'time,ax,_,ay, or set "channels" in the config'
@@ -178,7 +182,7 @@ class Columns:
             if len(ranks) == len(channels) == 1 and not self._headings[0].axis:
                 return 0
             heads = ", ".join(map(table.name, list(ranks)[:16]))
-            raise UserError(
+            raise MissingChannel(
                 f"{table.path} has no column for {name} among {heads}; name them with --columns, "
                 f'{"add --gyro FILE, " if name in GYRO else ""}or set "channels" in the config'
             )

@@ -78,6 +78,15 @@ class Recording:
         """How many times the frames have been read, such as 0.5."""
         return self._passes + min(self._source.table.position / self._size, 1.0)
 
+    @property
+    def recorded(self) -> bool:
+        """Whether onnorm wrote the file, which then states its own settings."""
+        return self._recorded is not None
+
+    def own_rate(self) -> float | None:
+        """The rate that the options, the times or the titles give, whatever the config's is."""
+        return self.rate_hz or self._source.rate(self.settings["rate_hz"])
+
     def counts(self) -> Iterator[np.ndarray]:
         """The frames alone."""
         return (np.ascontiguousarray(item) for item in self if isinstance(item, np.ndarray))
