@@ -89,10 +89,16 @@ def alarms(scores, hold_rows, levels=None, span=1, loudest=0):
             averages += np.where(bool(tally) & (abs(steps) < [0.3, score / 2]), steps / span, steps)
             marks = np.array([averages[0], -averages[0], -np.log2(averages[1])])
             if not tally:
-                records = marks
+                records, falls = marks, 0
+            knocked = tally and steps[0] <= -0.3 and -records[1] < loudest and falls < 2 * span
+            if knocked:
+                records[0], falls = marks[0], falls + 1
             new = marks > records + [0.1, 0.1, np.log2(1.25)]
             new[0] &= averages[0] < loudest + 0.1
-            records, tally = np.where(new, marks, records), max(tally - 5 * span * new.any(), 0)
+            records, tally = (
+                np.where(new, marks, records),
+                max(tally - 5 * span * (new.any() or knocked), 0),
+            )
         tally = min(tally + 1, hold_rows) if score > 1 else max(tally - 0.5, 0)
         standing = tally == hold_rows or (standing and tally > 0)
         found.append(standing)

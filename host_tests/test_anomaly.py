@@ -115,6 +115,18 @@ def test_a_machine_whose_strength_never_rests():
     assert watch.delay(restless(20, 4)) < 10
 
 
+def test_an_erratic_fault_at_a_low_load_alarms(constants):
+    machine, watch = Machine(15, 0.01), Watch(constants=constants)
+    strengths = machine.rng.choice([0.3, 0.5, 1.6, 2, 5], 100)
+    assert watch.delay(np.vstack([machine.run(0.38, 0.4, each) for each in strengths])) < 15
+
+
+def test_a_knock_in_a_slow_start_is_no_alarm(constants):
+    for seed in range(8):
+        machine, watch = Machine(seed, ramp_s=15), Watch(constants=constants)
+        assert not watch.feed(machine.run(0.68, 17, knocks=2)).any()
+
+
 def test_a_fault_that_keeps_growing_is_no_start(constants):
     machine, watch = Machine(13), Watch(constants=constants)
     watch.feed(machine.run(1, 20))

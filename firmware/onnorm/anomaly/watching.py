@@ -27,7 +27,8 @@ _LEVEL = const(4)
 _NEAR = const(5)  # the last score that was a new low
 _HIGH = const(6)  # the last levels that were a new high and a new low
 _LOW = const(7)
-LOGS = const(8)  # each column's average
+_FALLS = const(8)  # rows in which the level dropped at once
+LOGS = const(9)  # each column's average
 
 _STATE_WORD = const(0)  # of the three in a row
 _SCORE_WORD = const(1)
@@ -35,6 +36,7 @@ _ALARM_WORD = const(2)
 _ONE = const(1024)  # as a score
 _ONE_OCTAVE = const(4096)
 _MOVE = const(410)  # 0.1 octave of the level
+_JUMP = const(3 * _MOVE)
 _NAMED = const(9 << 6)  # a column has moved if it scores 3
 
 
@@ -103,6 +105,20 @@ def _in_passage(episode: ptr32, level: int, score: int, loudest: int) -> int:
 
 
 @micropython.viper
+def _knocked(episode: ptr32, level: int, span: int, loudest: int) -> int:
+    """1 as a knock dies away in a passage, whose high it has spoilt. Erratic faults use this up."""
+    if not episode[_TALLY]:
+        store(episode, _FALLS, 0)
+    elif (
+        level <= episode[_LEVEL] - _JUMP and episode[_LOW] < loudest and episode[_FALLS] < 2 * span
+    ):
+        store(episode, _FALLS, episode[_FALLS] + 1)
+        store(episode, _HIGH, level)
+        return 1
+    return 0
+
+
+@micropython.viper
 def _name(episode: ptr32, means: ptr32, variances: ptr32, count: int, alarms: ptr32, frame: int):
     """Mark the columns that score 3 over the episode, or else the one that scores most."""
     first, farthest = episode[STATE] * count, 0
@@ -149,9 +165,10 @@ def judge(
         if bad and not episode[_STANDING]:
             for column in range(count):
                 _average(episode, LOGS + column, logs[row * count + column], span, _ONE_OCTAVE)
-            level = int(_average(episode, _LEVEL, levels[row], span, 3 * _MOVE))
+            knocked = int(_knocked(episode, levels[row], span, params[_LOUDEST]))
+            level = int(_average(episode, _LEVEL, levels[row], span, _JUMP))
             score = int(_average(episode, SCORE, score, span, score >> 1))
-            if int(_in_passage(episode, level, score, params[_LOUDEST])):
+            if int(_in_passage(episode, level, score, params[_LOUDEST])) | knocked:
                 store(episode, _TALLY, greatest(episode[_TALLY] - 10 * span, 0))
         store(episode, _TALLY, tally(episode[_TALLY], bad, params[_FULL]))
         if episode[_TALLY] == (0 if episode[_STANDING] else params[_FULL]):
