@@ -24,15 +24,19 @@ class SPIBus(Bus):
     def readfrom_mem_into(self, address: None, register: int, data: "Any") -> None:
         self._command[0] = register | _READ
         self._select(0)
-        self._spi.write(self._command)
-        self._spi.readinto(data)
-        self._select(1)
+        try:
+            self._spi.write(self._command)
+            self._spi.readinto(data)
+        finally:  # after Ctrl-C too, since closing the sensor needs the bus
+            self._select(1)
 
     def writeto_mem(self, address: None, register: int, data: "Any") -> None:
         self._pair[0], self._pair[1] = register, data[0]
         self._select(0)
-        self._spi.write(self._pair)
-        self._select(1)
+        try:
+            self._spi.write(self._pair)
+        finally:
+            self._select(1)
 
 
 def open_spi(board: "dict[str, Any]", spi: "Any" = None) -> SPIBus:

@@ -35,7 +35,7 @@ class LSM6DS(Chip):
         super().__init__(bus, address, setup, clock)
         self.rate_code = max(setup.control[1:3]) >> 4
         # After waking, the gyro's first four samples are unsound; from 833 Hz, its first 82 ms.
-        self.settle_ms = self.wake_ms + 100 + int(4000 / setup.step_hz / setup.oversampling)
+        self.settle_ms = self.wake_ms + 130 + int(4000 / setup.step_hz / setup.oversampling)
         self._control = bytearray(4)
 
     def get(self, register: int) -> int:
