@@ -31,8 +31,8 @@ _DS3_OVERSAMPLING = {12.5: 8, 26: 4, 52: 2, 3333: 2}
 
 def identify(identity: int, named: "str | None") -> "str | None":
     """Chips share IDs. One that is not named is the first with its ID."""
-    fitting = (name for name, known in CHIPS if known == identity and named in (name, None))
-    return next(fitting, None)
+    fitting = [name for name, known in CHIPS if known == identity and named in (name, None)]
+    return fitting[0] if fitting else None
 
 
 def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:

@@ -34,7 +34,7 @@ _ACCEL_GAIN, _GYRO_GAIN = 16393, 14286  # Q14
 def identify(identity: int, named: "str | None") -> "str | None":
     """Within the family the ID decides: what is printed on a module often is not on it."""
     ours = named is None or named in dict(CHIPS)
-    return next((name for name, known in CHIPS if known == identity and ours), None)
+    return {known: name for name, known in CHIPS}.get(identity) if ours else None
 
 
 def set_up(chip: str, identity: int, config: "dict[str, Any]") -> Setup:
