@@ -112,7 +112,8 @@ def _track(
             if rung >= lowest:
                 break
             rung = 0
-        deviation = (int(int16(frames[place + frame * width])) << 14) - mean >> exponent
+        sample = (frames[place + frame * width] + _ZERO & 65535) - _ZERO
+        deviation = (sample << 14) - mean >> exponent
         if (deviation ^ deviation >> 31) >> bits:
             break
         history[first + frame] = (deviation * inverses[rung] + 16384 >> 15) + _ZERO
