@@ -64,6 +64,17 @@ def test_a_trace_keeps_every_extreme_in_fixed_memory(seed):
     assert len(exact) <= 16 == len(trace.low)
 
 
+@pytest.mark.parametrize("scale", ["none", "samples"])
+def test_a_trigger_shows_its_level_its_peaks_and_every_column(record, scale):
+    x, trigger = noise(900), {"signal": "az", "above": 1.5}
+    x[[200, 520]] = 5000
+    features = ["segments2", "corr(az,az)", "peak_hz"]
+    survey = Survey(record(x, trigger=trigger, features=features, scale=scale))
+    assert survey.peaks == [200, 520] and survey.raw.trace.count.sum() == 900
+    assert survey.features.trace.names == ["az_segment1", "az_segment2", "az_peak_hz", "az_az_corr"]
+    assert {"trigger level", "peak with a row"} <= legend(draw(survey))
+
+
 @pytest.mark.parametrize("method", ["std", "mad"])
 @pytest.mark.parametrize("scale, feature", [("samples", "sample"), ("features", "var")])
 def test_the_running_band_is_the_one_that_the_pipeline_scores_by(record, method, scale, feature):

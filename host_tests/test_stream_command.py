@@ -186,6 +186,18 @@ def test_a_recordings_state_serves_only_its_own_config_and_is_checked(folder, ca
     assert main(["replay", "raw.csv"]) == 1 and "state note is damaged" in capsys.readouterr().err
 
 
+def test_a_board_with_a_trigger_sends_a_row_for_each_knock_and_the_view_names_units():
+    config = {"channels": ["ax", "az"], "scale": "none", "features": ["max", "velocity"]}
+    config["trigger"] = {"signal": "az", "above": 3}
+    board = Board(Rig(config, noise(lambda index: 9000 * (index % 300 == 250))))
+    capture, console = Capture(None, None, None), Console(width=100)
+    capture.take(events_for(board, 10))
+    with console.capture() as screen:
+        console.print(View(board, capture, None))
+    assert capture.count == 3 and not any(board.losses.values())
+    assert "at each peak of az over 3" in screen.get() and "mm/s" in screen.get()
+
+
 def test_the_live_view_shows_learning_alarms_losses_and_a_missing_sensor():
     config = {"channels": ["ax", "az"], "policy": "learn", "learn_s": 10}
     board = Board(Rig(config, noise(lambda index: 400 * (index > 1200))))

@@ -43,7 +43,8 @@ def time_unit(seconds: float) -> tuple[str, int]:
 def _title(survey: Survey) -> str:
     s = survey.settings
     rate = f"{survey.rate:g} Hz" + " (assumed)" * (survey.recording.rate_hz is None)
-    facts = [rate, f"window {s['window']}", f"hop {s['hop']}", f"scale {s['scale']}"]
+    pace = f"trigger on {s['trigger']['signal']}" if "trigger" in s else f"hop {s['hop']}"
+    facts = [rate, f"window {s['window']}", pace, f"scale {s['scale']}"]
     if s["scale"] != "none":
         facts += [s["method"], s["policy"]]
         if s["policy"] == "adaptive":
@@ -143,6 +144,7 @@ class _Picture:
         axes.set_ylabel(unit)
         axes.ticklabel_format(axis="y", useOffset=False)
         self._labels(axes)
+        self._trigger(axes, signal)
         alarms = [
             (alarm, name)
             for name, stretches in survey.alarms.items()
@@ -155,6 +157,20 @@ class _Picture:
             more = f", and {len(alarms) - 1} more" * (len(alarms) > 1)
             text = f"{name} {first.text} at {first.start * self.tick:.1f} {self.unit}{more}"
             axes.set_title(text, loc="right", color="firebrick")
+
+    def _trigger(self, axes: Any, signal: str) -> None:
+        trigger = self.survey.settings.get("trigger")
+        if not trigger or trigger["signal"] != signal:
+            return
+        style = {"color": "firebrick", "linewidth": 0.7, "linestyle": "--"}
+        if axes.get_ylim()[0] < -trigger["above"]:
+            axes.axhline(-trigger["above"], **style)
+        self.legend["trigger level"] = axes.axhline(trigger["above"], **style)
+        times = [frame * self.tick for frame in self.survey.peaks if frame in self.survey.span]
+        top = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        (self.legend["peak with a row"],) = axes.plot(
+            times, [1] * len(times), "v", c="firebrick", ms=4, **top
+        )
 
     def _scores(self, axes: Any, signal: str) -> None:
         rows = self.survey.scores
@@ -279,7 +295,7 @@ class _Picture:
         """A column, through the extremes of every bucket, and its scaler's band if it has one."""
         frames, low, _, high = rows.trace.column(name)
         path = zero + gain * np.column_stack([low, high]).ravel()
-        marker = "." if len(frames) < 60 else None
+        marker = "." if len(frames) < 60 or rows.uneven else None
         axes.plot(frames.repeat(2) * self.tick, path, c=INK, lw=0.7, marker=marker, ms=3)
         if rows.band and rows.band.count.any():
             frames, _, mean, _ = rows.band.column(f"{name} mean")

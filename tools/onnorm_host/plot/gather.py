@@ -45,6 +45,7 @@ class Rows:
     units: dict[str, tuple[float, str]]  # what one count of a column is worth, and in what
     waiting: list[Stretch]  # rows that were not ready
     band: Trace | None = None  # "NAME mean" and "NAME scale", where these columns get scaled
+    uneven: bool = False  # a trigger made them
 
 
 class _Overheard:
@@ -123,6 +124,7 @@ class Survey:
         self.resets: list[int] = []
         self.breaks: set[int] = set()  # gaps of unknown length
         self.labels: list[Stretch] = []
+        self.peaks: list[int] = []  # at which a trigger made a row
         self.alarms: dict[str, list[Stretch]] = {}  # by watched name; the text is the kind
         self.health = Trace(["state", "anomaly"], self.settings["hop"], self.span)
         self.learning: list[Stretch] = []  # of the detector
@@ -143,7 +145,7 @@ class Survey:
             self.features = self._gather(constants.unscaled, scaled=True)
             self.scores = self._gather(dict, self._see_scores, self._see_alarms, self._see_health)
         else:
-            self.features = self._gather(dict, self._see_alarms, self._see_health)
+            self.features = self._gather(dict, self._see_alarms, self._see_health, self._see_peaks)
         if scale == "samples":
             self.scores = self._gather(_scores, self._see_scores)
 
@@ -156,12 +158,15 @@ class Survey:
     def _gather(self, variant: Variant, *watchers: Watcher, scaled: bool = False) -> Rows:
         """One pass over the recording. `scaled` says that these columns are the scaler's input."""
         pipeline = build(variant(self.settings), block=1, true_rate_hz=self.rate)
-        drawn = {f"{s}_{f}" for s in self.signals for f in pipeline.config["features"]}
-        picks = [i for i, name in enumerate(pipeline.columns[2:]) if name in drawn]
+        picks = [
+            index
+            for index, (signal, feature, _) in enumerate(pipeline._plan.columns())
+            if signal in self.signals and feature.name != "spectrum"
+        ]
         names, hop = [pipeline.columns[2 + i] for i in picks], pipeline.config["hop"]
         window = pipeline.config["window"]
         bins = Bins(pipeline.columns[2:], self.signals, window, hop, self.span)
-        rows = Rows(Trace(names, hop, self.span), bins, {}, [])
+        rows = Rows(Trace(names, hop, self.span), bins, {}, [], uneven="trigger" in pipeline.config)
         described = zip(pipeline.columns, pipeline.formats(), column_units(pipeline), strict=True)
         for name, (_, power, channel), text in described:
             unit = text.replace("dps^2", "(°/s)²").replace("dps", "°/s").replace("^2", "²")
@@ -226,6 +231,10 @@ class Survey:
             names = self.signals if scaled is self.raw else scaled.trace.names
             row = [known[name][part] for part in (0, 1) for name in names]
             scaled.band.add(np.array([origin + step.frame + len(step.counts) - 1]), np.array([row]))
+
+    def _see_peaks(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
+        if trigger := self.settings.get("trigger"):
+            self.peaks += (frames - trigger["after"]).tolist()
 
     def _see_health(self, step: Step, origin: int, frames: np.ndarray, values: np.ndarray) -> None:
         pipeline, start = step.pipeline, origin + step.frame
