@@ -21,7 +21,9 @@ MOTION = signals()["motion"]
 
 
 def test_every_feature_has_a_row_and_a_peer():
-    assert set(filter(str.isalpha, spellings())) <= {case.name for case in SUMMARY if case.ulab}
+    assert {name for name in spellings() if name.replace("_", "").isalpha()} <= {
+        case.name for case in SUMMARY if case.ulab
+    }
 
 
 def test_every_case_of_the_sweep_can_be_built():
@@ -89,8 +91,9 @@ def test_ulab_computes_the_same_features(peers):
     for case in SUMMARY[5:]:
         if case.ulab and case.block == 128:
             expected = reference.rows(case.config, frames).to_numpy()[0, 2:]
-            found = np.ravel(_ulab(peers, case))
-            np.testing.assert_allclose(found, expected, 0.002, 0.02, err_msg=case.name)
+            found = np.ravel(_ulab(peers, case))[-len(expected) :]  # a signal's is its `sample`
+            atol = {"peak_hz": 104 / 256, "acf4": 0.002, "corr, six pairs": 0.002}.get(case.name)
+            np.testing.assert_allclose(found, expected, 0.002, atol or 0.02, err_msg=case.name)
 
 
 def test_ulab_computes_the_same_scores(peers):

@@ -57,6 +57,8 @@ class Meter:
         config = resolve(case.config)
         feed = f"Pipeline({config!r}, {case.block}).feed"
         stride = max(case.block, config["hop"], 16 if config["window"] > 1 else 128)
+        if "trigger" in config:  # the generated motion has a movement in every 288 frames
+            stride = 1152
         if not case.settled:
             return self._time(feed, case, 0, 256, 256)
         skip = 1024 if config["scale"] == "samples" else max(config["window"], case.block)

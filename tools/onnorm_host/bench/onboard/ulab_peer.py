@@ -6,6 +6,8 @@ windows over 128 frames, or a sample over 32,767 counts from the mean. ulab 6.5 
 int16 for unsigned when it sorts, or subtracts floats from it.
 """
 
+from math import sqrt
+
 from ulab import numpy as np
 from ulab import scipy, utils
 
@@ -17,13 +19,14 @@ if TYPE_CHECKING:
 
     Work = Callable[[Any], Any]
 
+_RATE_HZ, _MM_S2 = 104, 0.488 * 9.80665  # of the default config, and of its count
 _SIGN = np.array([-32768], dtype=np.int16)
 
 
-def _sum(x: "Any") -> "Any":
+def _sum(x: "Any", axis: int = 0) -> "Any":
     """ulab's integer sums wrap, so the high bytes are summed apart."""
-    high = np.sum(np.right_shift(x, 8), axis=0)
-    return high * 256.0 + (np.sum(x, axis=0) - np.left_shift(high, 8))
+    high = np.sum(np.right_shift(x, 8), axis=axis)
+    return high * 256.0 + (np.sum(x, axis=axis) - np.left_shift(high, 8))
 
 
 def _mean(x: "Any") -> "Any":
@@ -91,6 +94,87 @@ def _iqr(x: "Any") -> "Any":
 def _spectrum(x: "Any") -> "Any":
     half = len(x) // 2
     return [utils.spectrogram(x[:, c])[1 : half + 1] / half for c in range(x.shape[1])]
+
+
+def _segments8(x: "Any") -> "Any":
+    length = len(x) // 8
+    return _sum(x.flatten(order="F").reshape((x.size // length, length)), 1) / length
+
+
+def _acf4(x: "Any") -> "Any":
+    d, _ = _centred(x)
+    return np.array([np.dot(c[4:], c[:-4]) / np.dot(c, c) for c in d.transpose()])
+
+
+def corr(pairs: "Sequence[tuple[int, int]]") -> "Work":
+    def work(x: "Any") -> "Any":
+        d = list(_centred(x)[0].transpose())
+        squares = [np.dot(c, c) for c in d]
+        return np.array([np.dot(d[a], d[b]) / sqrt(squares[a] * squares[b]) for a, b in pairs])
+
+    return work
+
+
+def _peak_hz(x: "Any") -> "Any":
+    found = []
+    for channel in x.transpose():
+        sizes = utils.spectrogram(channel)
+        sizes[0] = 0
+        k = np.argmax(sizes[: len(x) // 2 + 1])
+        side = 1 if sizes[k + 1] > sizes[k - 1] else -1
+        found.append(k + side * sizes[k + side] / (sizes[k] + sizes[k + side]))
+    return np.array(found) * (_RATE_HZ / len(x))
+
+
+def centroid(window: int) -> "Work":
+    hz = np.arange(1, window // 2 + 1) * (_RATE_HZ / window)
+
+    def work(x: "Any") -> "Any":
+        found = []
+        for channel in x.transpose():
+            re, im = (part[1 : len(hz) + 1] for part in np.fft.fft(channel))
+            powers = re * re + im * im
+            found.append(np.dot(powers, hz) / np.sum(powers))
+        return np.array(found)
+
+    return work
+
+
+def velocity(first: int, window: int) -> "Work":
+    """Of the first three channels, from bin `first` to half the rate."""
+    weights = _MM_S2 * sqrt(2) / (2 * np.pi * _RATE_HZ) / np.arange(first, window // 2 + 1)
+    weights[-1] /= sqrt(2)
+    weights *= weights
+
+    def work(x: "Any") -> "Any":
+        found = []
+        for channel in range(3):
+            re, im = (part[first : window // 2 + 1] for part in np.fft.fft(x[:, channel]))
+            found.append(np.dot(re * re + im * im, weights))
+        return np.sqrt(np.array(found))
+
+    return work
+
+
+def gravity(sos: "list[float]", first: int, across: bool) -> "Work":
+    """A part of the vector from channel `first` on. `sos` is the accelerometer's low-pass."""
+    section = np.array([sos])
+    states: list[Any] = []
+
+    def work(x: "Any") -> "Any":
+        if not states:
+            states.extend(np.array([[1 - sos[0], sos[2] - sos[5]]]) * v for v in x[0, :3])
+        up = []
+        for axis in range(3):
+            low, states[axis] = scipy.signal.sosfilt(section, x[:, axis], zi=states[axis])
+            up.append(low)
+        (u, v, w), (a, b, c) = up, (np.array(x[:, first + axis]) for axis in range(3))
+        along, square = a * u + b * v + c * w, u * u + v * v + w * w
+        if across:
+            return np.sqrt(abs(a * a + b * b + c * c - along * along / square))
+        return along / np.sqrt(square)
+
+    return work
 
 
 def band(first: int, last: int) -> "Work":
@@ -205,6 +289,9 @@ FEATURES: "dict[str, Work]" = {
     "crest": _crest,
     "crossings": _crossings,
     "spectrum": _spectrum,
+    "segments8": _segments8,
+    "acf4": _acf4,
+    "peak_hz": _peak_hz,
 }
 
 
