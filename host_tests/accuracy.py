@@ -18,7 +18,7 @@ def _bound(label, expected, std, count, config):
     if label.startswith("velocity"):
         return 0.02 * expected + of_a_bin * reference.band_weights(label, config).sum() ** 0.5
     if label == "centroid_hz":
-        return np.where((std > 0) & (std < 0.5), np.inf, 0.005 * config["rate_hz"])
+        return 0.005 * config["rate_hz"]
     if label == "peak_hz":  # of bins that are nearly as large, any may win
         return np.where(std > 0, config["rate_hz"] / 2, 1e-9)
     if label in ("sample", "min", "max", "crossings"):

@@ -9,9 +9,12 @@ from onnorm import Pipeline
 from onnorm.units import column_units
 from onnorm_host.offline.decoder import Decoder
 from onnorm_host.offline.pipeline import Pipeline as Compiled
-from signals import KINDS, further_case, integers, make, values
+from signals import KINDS, channels, further_case, integers, make, values
 from support import run_micropython
 from test_runtimes import expected, program
+
+SUMMARIES = {"channels": ["ax", "ay"], "window": 32, "scale": "none", "taper": "hann"}
+SUMMARIES["features"] = ["velocity", "peak_hz", "centroid_hz"]
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -65,6 +68,18 @@ def test_the_peak_of_a_steady_tone(window, amplitude):
             Compiled(config | {"taper": taper}, 4096, 851), tones(bins, window, amplitude)
         )
         assert abs(found["x_peak_hz"] * window / 851 - bins).max() < bound
+
+
+@pytest.mark.parametrize("taper", ["none", "hann"])
+@pytest.mark.parametrize("window", [2, 3, 5, 50, 128])
+def test_the_peak_of_any_signal_lies_at_its_largest_bin(window, taper):
+    frames = make(KINDS, 8 * window, window)
+    config = {"channels": channels(frames), "window": window, "hop": window, "rate_hz": window}
+    config |= {"features": ["spectrum", "peak_hz", "std"], "scale": "none", "taper": taper}
+    found = values(Compiled(config, 512), frames).to_numpy()[:, 2:].reshape(-1, window // 2 + 2)
+    bins, peaks, stds = found[:, :-2], found[:, -2], found[:, -1]
+    assert (abs(peaks - 1 - bins.argmax(1)) <= 0.501)[(stds > 0) & bins.any(1)].all()
+    assert not peaks[stds == 0].any() and peaks.max() <= window / 2
 
 
 @pytest.mark.parametrize("range_g", [2, 16])
@@ -133,10 +148,12 @@ def test_a_preset_keeps_only_the_formulas_that_the_channels_allow(names, derived
 
 def test_unix_micropython():
     cases = [further_case(seed) for seed in range(100, 140)]
+    cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]
     assert run_micropython(program(cases)).splitlines() == expected(cases)
 
 
 @pytest.mark.soak
 def test_the_emulated_pico(pico):
     cases = [further_case(seed, 120) for seed in range(200, 212)]
+    cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]
     assert pico.run(program(cases), 300).splitlines() == expected(cases)

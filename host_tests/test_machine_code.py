@@ -20,7 +20,9 @@ from onnorm_host.compiler.registers import allocated
 from onnorm_host.deploy.package import sources
 from processors import Processor, viper_code
 from signals import flat, further_case, integers, make, random_case
+from test_further_features import SUMMARIES
 from test_runtimes import COVERING
+from test_trigger import triggered_case
 
 PROGRAM = Program(sources())
 ENTRIES = sorted((k for k in PROGRAM.entries if k.result in (None, "int")), key=lambda k: k.name)
@@ -31,6 +33,8 @@ pytestmark = pytest.mark.xdist_group("machine code")
 def use_every_kernel(folder):
     cases = [*COVERING, *(random_case(seed, 200) for seed in range(8))]
     cases += [further_case(seed, 100) for seed in range(8)]
+    cases += [triggered_case(seed) for seed in range(2)]
+    cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]
     cases += [(test_anomaly.HARSH | {"channels": ["c0", "c1", "c2"]}, test_anomaly.harsh(0))]
     cases += [({"channels": ["c0"], "limits": {"c0_max": 1}}, make(["noise"], 300))]
     for name in ("forest", "network"):

@@ -23,7 +23,8 @@ def kind_of(named: "Callable[..., object]") -> "type[Feature] | None":
     if named("#Hz", "#rpm"): from .goertzel import Tones; return Tones
     if named("spectrum", "#-#Hz", "#-#rpm"): from .spectrum import Spectrum; return Spectrum
     if named("velocity", "velocity#-#Hz"): from .velocity import Velocity; return Velocity
-    if named("peak_hz", "centroid_hz"): from .frequency import Frequency; return Frequency
+    if named("peak_hz"): from .frequency import Frequency; return Frequency
+    if named("centroid_hz"): from .centroid import Centroid; return Centroid
     # fmt: on
     return None
 

@@ -1,7 +1,7 @@
-"""`peak_hz` and `centroid_hz`: where in the spectrum a signal lies."""
+"""`peak_hz`, and the unit of any feature that is a place in the spectrum."""
 
 from ..fixedpoint.rational import five_digits
-from .bins import CENTROID, PEAK
+from .bins import PEAK
 from .converted import Converted
 
 TYPE_CHECKING = False
@@ -10,11 +10,10 @@ if TYPE_CHECKING:
 
 
 class Frequency(Converted):
-    unit = "Hz"
+    unit, kind = "Hz", PEAK
 
     def __init__(self, name: str, numbers: "list[tuple[int, int]]", plan: "Plan") -> None:
         super().__init__(name, numbers, plan)
-        self.kind = PEAK if name == "peak_hz" else CENTROID
         self.fit(*five_digits(plan.config["rate_hz"]))
 
     def gain(self, plan: "Plan") -> "tuple[int, int, int]":

@@ -50,8 +50,8 @@ class Spectrum(Feature):
         plan.need(transform)
 
 
-def transform(plan: "Plan") -> None:
-    """Add the one transform that serves every feature of this class or its subclasses."""
+def transform(plan: "Plan") -> bool:
+    """Add the one transform that serves the class and its subclasses. True if it is the FFT."""
     column, bands, spans = 0, [], []
     for feature in plan.features:
         if isinstance(feature, Spectrum):
@@ -64,8 +64,10 @@ def transform(plan: "Plan") -> None:
     count = max(span[1] for span in spans) + 1 - first
     params = [first, count, hann, column, len(bands) // 4] + bands
     bins = range(first - hann, first + count + hann)
-    if _suits_fft(plan, len(bins)):
+    fast = _suits_fft(plan, len(bins))
+    if fast:
         from .fft import build
     else:
         from .sliding_dft import build
     build(plan, params, bins, i32_zeros(count))
+    return fast
