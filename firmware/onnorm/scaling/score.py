@@ -142,7 +142,7 @@ def _normalize(state: ptr32, at: int):
         octaves = 0 - state[at + _EXPONENT]
         if variance:
             octaves = int(greatest(int(bit_length(variance)) - 29 >> 1, octaves))
-    state[at + _VARIANCE] = int(shifted(variance, -2 * octaves))
+    state[at + _VARIANCE] = variance >> 2 if octaves > 0 else variance << -2 * octaves
     state[at + _EXPONENT] += octaves
 
 
