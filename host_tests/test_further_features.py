@@ -146,6 +146,12 @@ def test_a_preset_keeps_only_the_formulas_that_the_channels_allow(names, derived
     assert [formula.split()[0] for formula in config["derived"]] == derived
 
 
+@pytest.mark.parametrize(("names", "velocity"), [("az", True), ("x y", False), ("az gx", False)])
+def test_a_preset_has_velocity_only_for_an_accelerometer(names, velocity):
+    config = Pipeline({"preset": "vibration", "channels": names.split()}).config
+    assert ("velocity" in config["features"]) == velocity
+
+
 def test_unix_micropython():
     cases = [further_case(seed) for seed in range(100, 140)]
     cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]

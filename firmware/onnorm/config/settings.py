@@ -146,11 +146,13 @@ def resolve(config: "Config | str") -> "Config":
         full[key] = _texts(key, full[key], least, most)
     for name in full["channels"]:
         check_name("channels", name)
-    if "derived" not in config:  # a preset's formulas go with the channels that they take
-        have = set(full["channels"])
+    have = set(full["channels"])  # a preset's formulas and velocity go with the channels they take
+    if "derived" not in config:
         full["derived"] = [
             f for f in full["derived"] if set(f[:-1].split("(")[1].split(", ")) <= have
         ]
+    if "features" not in config and not have <= {"ax", "ay", "az"}:
+        full["features"] = [name for name in full["features"] if name != "velocity"]
     full["rate_hz"] = rate("rate_hz", full["rate_hz"])
     window = full["window"] = whole("window", full["window"], 1, 4096)
     if "trigger" in full:
