@@ -100,14 +100,13 @@ def _track(
     falling = int(gain_count(gains)) - 1
     k = int(gain_mantissa(gain))
     k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
+    # The shifts that bring each product with k back to the units of its sum
     drop, carried = int(_dropped_bits(gain)), int(gain_shift(gain)) - 1
     decay, growth = carried - 14 - drop, carried - 7 - drop
     bits, rounding, mask = int(_usual_bits(gain)), 1 << drop >> 1, (1 << carried) - 1
-    lowest = (
-        -256 if state[at + _EXPONENT] else 0
-    )  # at the least exponent, a low variance is floored
+    lowest = -256 if state[at + _EXPONENT] else 0  # else a low variance counts as the floor
     while frame != end:
-        rung = (variance >> 20) - 256
+        rung = (variance >> 20) - 256  # its place among the 1024 inverse roots
         if rung >> 10:
             if rung >= lowest:
                 break
