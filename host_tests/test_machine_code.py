@@ -37,6 +37,7 @@ def use_every_kernel(folder):
     cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]
     cases += [(test_anomaly.HARSH | {"channels": ["c0", "c1", "c2"]}, test_anomaly.harsh(0))]
     cases += [({"channels": ["c0"], "limits": {"c0_max": 1}}, make(["noise"], 300))]
+    cases += [({"window": 16, "trigger": {"signal": "ax", "above": 1}}, make(["spikes"] * 6, 400))]
     for name in ("forest", "network"):
         settings = test_models.exported(folder / f"{name}.json", test_models.MODELS[name]())[1]
         cases += [(settings, test_models.frames_and_labels(3, 200)[0])]
