@@ -1,12 +1,16 @@
 """A user's own source, on a simulated clock. Its readings say when they were taken."""
 
+import json
 import random
 from array import array
+from pathlib import Path
 
 import pytest
 
+from link_support import Rig
 from onnorm.sensor import CAUSES, SensorError, open_sensor
 from onnorm.sensor.source import Source
+from onnorm_host.cli import main
 from onnorm_host.sim import Clock
 from support import ROOT, run_micropython
 
@@ -168,3 +172,39 @@ def test_what_a_source_cannot_do_is_refused():
         opened(Absent)
     with pytest.raises(ValueError, match="0 subclasses of Source"):
         opened("json")
+
+
+class Clamp(Source):
+    """Mains hum of a `size` that the test sets, with noise."""
+
+    channels, size = ("current",), 1000
+
+    def __init__(self, config):
+        self.rng, self.index = random.Random(self.size), 0
+
+    def read(self, frame):
+        self.index += 1
+        frame[0] = self.size * (0, 1, 0, -1)[self.index % 4] + self.rng.gauss(0, 30)
+
+
+@pytest.mark.soak
+def test_recording_training_the_detector_and_the_log_work_as_with_a_chip(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gc.collect", lambda: 0)
+    config = {"channels": ["current"], "rate_hz": 200, "window": 20, "hop": 20, "scale": "none"}
+    config |= {"features": ["std", "50Hz"], "anomaly": True, "learn_s": 20}
+    rig = Rig(config, board={"source": Clamp}, log="trend", log_folder="flash")
+    rig.close = lambda: None
+    monkeypatch.setattr("onnorm_host.link.serial_port.SerialPort", lambda *_: rig)
+    for name, size in (("idle", 1000), ("loaded", 3000)):
+        monkeypatch.setattr(Clamp, "size", size)
+        files = ["-o", f"{name}.rows.csv", "--record", f"{name}.csv"]
+        assert main(["stream", "--rows", "250", *files]) == 0
+        assert main(["replay", f"{name}.csv", "-o", f"{name}.again.csv"]) == 0
+        assert Path(f"{name}.again.csv").read_bytes() == Path(f"{name}.rows.csv").read_bytes()
+        assert bool(rig.app.alarm) == (name == "loaded")
+    assert main(["pull"]) == 0 and "current_" in Path("log/events.csv").read_text()
+    assert main(["train", "idle.csv", "loaded.csv", "-o", "model.json"]) == 0
+    rig = Rig(json.loads(Path("model.json").read_text()), board={"source": Clamp})
+    assert main(["stream", "--rows", "5", "-o", "labels.csv"]) == 0
+    assert "loaded" in Path("labels.csv").read_text().splitlines()[-1]

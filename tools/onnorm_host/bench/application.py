@@ -162,6 +162,8 @@ def on_micropython() -> None:
         for preset in PRESETS:  # with so short a learn_s that watching is timed too
             rate, _, idle = highest({"preset": preset, "learn_s": 1.5}, 3, rig)
             print(f"  {preset}: holds {rate:g} Hz, idle {idle:.0%}")
+    rate, _, idle = highest({"preset": "vibration"}, 3, SPI)
+    print(f"  vibration, before it stores what it learned: holds {rate:g} Hz, idle {idle:.0%}")
 
 
 def on_circuitpython() -> None:
