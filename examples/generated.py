@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from onnorm import Pipeline
+from onnorm.units import per_count
 from onnorm_host.recording.raw import RawWriter
-from onnorm_host.units import per_count
 
 # For each activity: the pull of gravity on a wrist in g, the pace in Hz, and the swing in g.
 ACTIVITIES = {

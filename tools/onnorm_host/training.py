@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from onnorm.pipeline import Pipeline
+from onnorm.units import ACCEL, GYRO, per_count
 
 from . import config as configs
 from .console import notices
@@ -17,7 +18,6 @@ from .recording.events import Gap, Label, Restart
 from .recording.names import ACCEL_UNITS, GYRO_UNITS
 from .recording.options import DEFAULTS, FileOptions
 from .recording.timebase import measure, near
-from .units import ACCEL, GYRO, per_count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from onnorm.units import ACCEL, GYRO, unit
+
 from ..errors import require
 from ..training import PipelineTransformer
-from ..units import ACCEL, GYRO, unit
 from .cases import SCORE
 
 SHORT, LONG, IN_MEMORY = 6_240, 5_000_000, 10_000_000  # frames; the first is a minute

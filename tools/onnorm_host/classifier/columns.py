@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 
 from onnorm.engine.builder import laid_out
+from onnorm.units import ACCEL, GYRO
 
 from .. import config as configs
 from ..errors import UserError
-from ..units import ACCEL, GYRO
 
 WINDOWS = (8, 16, 32, 64, 128, 256, 512)  # powers of two, for the FFT
 # A Pico's share of time for the features, and what they take of it for each sample of a window

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from onnorm.models.stored import MOST_LABELS, check_labels
+from onnorm.units import ACCEL, GYRO
 
 from .. import config as configs
 from ..deploy.budget import chip_setup
@@ -20,7 +21,6 @@ from ..recording.options import FileOptions
 from ..recording.reader import Recording
 from ..recording.timebase import near
 from ..training import beside, pd, read_frames
-from ..units import ACCEL, GYRO
 from . import labels as labelling
 
 Tell = Callable[[str], None]

@@ -9,11 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from onnorm.scaling.monitor import KINDS
-from onnorm.units import column_units
+from onnorm.units import column_units, unit
 
 from ..console.notices import printable
 from ..offline.decoder import Decoder
-from ..units import unit
 from .board import Board
 from .capture import Capture
 from .keys import HELP, Labels

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from onnorm import units
 from onnorm.engine.builder import laid_out
 from onnorm.scaling import constants
 from onnorm.scaling.monitor import KINDS
 from onnorm.units import column_units
 
-from .. import units
 from ..config import Settings, build
 from ..console import notices
 from ..errors import UserError

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from onnorm.units import ACCEL, GYRO, per_count
+
 from ..config import Settings
 from ..errors import UserError
-from ..units import ACCEL, GYRO, per_count
 from .names import ACCEL_UNITS, GYRO_UNITS, Heading, heading, is_number, plain, unit_named
 from .options import SECONDS, FileOptions
 from .table import Table, seconds

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from onnorm.units import GYRO, per_count
+
 from .. import config as configs
 from ..console import notices
 from ..errors import UserError
 from ..outputs import StrPath
-from ..units import GYRO, per_count
 from . import raw
 from .blocks import Block, Tally, split
 from .columns import roles

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from onnorm.units import ACCEL, GYRO, per_count
+
 from ..config import Settings
 from ..errors import UserError
-from ..units import ACCEL, GYRO, per_count
 from .blocks import Block, Hole
 from .columns import ASK_UNITS, Channel, Columns
 from .events import Event, Label
