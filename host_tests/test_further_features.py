@@ -161,5 +161,6 @@ def test_unix_micropython():
 @pytest.mark.soak
 def test_the_emulated_pico(pico):
     cases = [further_case(seed, 120) for seed in range(200, 212)]
+    cases = [case for case in cases if Pipeline(case[0]).width < 100]  # to fit beside all the code
     cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]
     assert pico.run(program(cases), 300).splitlines() == expected(cases)
