@@ -63,7 +63,7 @@ def pull(monkeypatch):
 
 
 def logging(config, *source, log="trend", **settings):
-    return Rig(config, *source, log=log, log_folder="flash", **settings)
+    return Rig(config, *source, log=log, log_folder="flash", log_every_s=10, **settings)
 
 
 def alone(rig, seconds):
@@ -260,7 +260,7 @@ def test_flash_sets_keeps_and_removes_the_pin_and_the_log(monkeypatch, capsys):
         ("--log-size 256", {}, "add --log"),
         ("--log frames --log-every 20", {}, "add --log trend"),
         ("--log --log-every 1", {}, "wear the flash"),
-        ("--log --log-size 2000", {}, "give --log-size 1120"),
+        ("--log --log-size 2000", {}, "give --log-size 1088"),
         ("--log", {"features": ["spectrum"], "hop": 128}, '"keep"'),
         ("--log", {"channels": ["az"], "rate_hz": 6667, "hop": 128}, "FIFO would overrun"),
     ],
@@ -321,7 +321,7 @@ def test_a_pico_learns_loses_power_meets_a_fault_sets_its_pin_and_gives_up_its_l
     print(line, f"the pin was set {took:.1f} s after the fault", events.to_string(), sep="\n")
     assert list(events.event[:5]) == ["start", "learning", "baseline", "start", "alarm"]
     assert "gap" not in list(events.event) and events.time[3:].notna().all()
-    assert list(trend.start[:4]) == [1, 1, 1, 2]
+    assert list(trend.start) == [1, 2, 2] and list(trend.alarm) == [0, 0, 1]
 
 
 @pytest.mark.soak

@@ -56,8 +56,8 @@ def power_on(**settings):
     app.sampler.step = lambda: 1
     return app
 
-def ten_seconds(app, number):
-    app.clock.sleep_ms(10000)
+def interval(app, number):
+    app.clock.sleep_ms(30000)
     app.sampler.pipeline.rows[0] = number
     for _ in range(4):
         app.step()
@@ -82,7 +82,7 @@ for _ in range({cuts}):
         number += 1
         if number % 5 == 0:
             app.tell("alarm", str(number))
-        ten_seconds(app, number)
+        interval(app, number)
         if flash.writes_left:
             safe.append(number)
     app = None
@@ -108,35 +108,37 @@ def test_a_power_cut_in_any_write_costs_at_most_the_entry_being_written(cuts):
 LONG = """
 mount()
 with open("/pico/package", "wb") as file:
-    file.write(bytes(200_000))
-before, most = used(), 0
+    file.write(bytes(700_000))
+before, most, flash.erases = used(), 0, [0] * 352
 app = power_on(log_kb={kb})
 for number in range(1, {entries}):
     if number % 1000 == 0:
         app.tell("alarm", "x" * 100)
         most = max(most, used() - before)
-    ten_seconds(app, number)
+    interval(app, number)
 assert app.sampler and not any(ring.error for ring in app.log.rings)
 print(json.dumps([most, flash.erases, dump()]))
 """
 
 
 @pytest.mark.parametrize(
-    ("kb", "days"), [(128, 0.2), pytest.param(512, 20, marks=pytest.mark.soak)]
+    ("kb", "days"), [(128, 0.6), pytest.param(512, 100, marks=pytest.mark.soak)]
 )
 def test_the_log_keeps_its_bound_and_spreads_its_wear(kb, days):
-    entries = round(days * 8640)
+    entries = round(days * 2880)
     code = BOARD + LONG.format(kb=kb, entries=entries)
     blocks, erases, data = json.loads(run_micropython(code, timeout=900))
     log, yearly = Log(b64decode(data)), np.array(erases) * 365 / days
     frames = log.trend()["frame"].to_numpy()
-    recent = np.sum(np.diff(frames) == 1) / 360
-    print(f"{4 * blocks} KB, with {recent:.1f} hours of a row in every 10 s")
+    span = np.ptp(frames) / 2880
+    recent = np.sum(np.diff(frames) == 1) / 120
+    print(f"{4 * blocks} KB, with {recent:.1f} hours of a row in every 30 s, {span:.0f} days")
     print(f"erases a year: {yearly.sum():.0f}, and {yearly.max():.0f} of the most worn block")
-    assert 4 * blocks <= kb + 16 and not log.damaged and (frames[0], frames[-1]) == (1, entries - 1)
-    assert kb / 400 < recent < kb / 100 and np.diff(frames).max() <= 360
+    assert 4 * blocks <= kb + 16 and not log.damaged and frames[-1] == entries - 1
+    assert span > min(days - 0.1, 60)
+    assert kb / 130 < recent < kb / 40 and np.diff(frames).max() <= 120
     assert len(log.events().filter(event="alarm")) == entries // 1000
-    assert sum(erases) < 1.25 * entries and (days < 20 or yearly.max() < 25_000)
+    assert sum(erases) < 1.25 * entries and (days < 100 or yearly.max() < 12_500)
 
 
 CROWDED = """
@@ -146,7 +148,7 @@ with open("/pico/other", "wb") as file:
 app, told = power_on(), []
 app.tell = lambda event, text: told.append(text)
 for number in range(1, 600):
-    ten_seconds(app, number)
+    interval(app, number)
 print(json.dumps([told, dump()]))
 """
 

@@ -105,9 +105,11 @@ def test_alarms_faults_and_a_dead_board_reach_a_broker_that_comes_late(tmp_path)
             process.wait()
         (tmp_path / "loose").touch()
         _, _, message = serve()
-        heard = {message() for _ in range(3)}
-        assert {"plant/pump/fault the sensor does not answer", "plant/pump/online yes"} < heard
-        assert any(line.startswith("plant/pump/alarm az_") for line in heard)
+        heard = {}
+        while len(heard) < 3 or heard["plant/pump/fault"] == "none":
+            heard.update([message().split(" ", 1)])
+        assert heard["plant/pump/fault"] == "the sensor does not answer"
+        assert heard["plant/pump/online"] == "yes" and "az_" in heard["plant/pump/alarm"]
         board.kill()
         assert hears("online ") == "plant/pump/online no"
     print(alarm)

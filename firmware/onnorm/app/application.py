@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _RETRY_MS = const(1000)
+_GARBAGE_BYTES = const(49152)
 TOO_LARGE = (
     "the config is too large for the board's RAM; flash one with a shorter window or fewer "
     "channels or features"
@@ -101,7 +102,14 @@ class Application:
             unload(sys.modules["onnorm.app.startup"])
             self._opened = True
         gc.collect()
-        self.sampler = Sampler(self.settings, **self._parts)
+        # Collect early while it is built, or what lasts is strewn all over the heap.
+        threshold: Any = getattr(gc, "threshold", lambda *_: 0)
+        usual = threshold()
+        threshold(_GARBAGE_BYTES if usual < 0 else usual)
+        try:
+            self.sampler = Sampler(self.settings, **self._parts)
+        finally:
+            threshold(usual)
         for output in self.outputs:
             output.start(self.sampler)
         self.failure, self.had_run, self._online = "", True, True

@@ -1,5 +1,6 @@
 """Whether a board can keep the alarm pin and the log that its settings ask for."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from onnorm.app import log
@@ -49,8 +50,10 @@ def check_sampling(settings: dict[str, Any], setup: Setup, width: int) -> None:
         )
 
 
-def check_room(settings: dict[str, Any], room_kb: int) -> None:
-    """`room_kb` is what the board has free, with the log that it already keeps."""
+def check_room(settings: dict[str, Any], room_kb: int, package: Mapping[str, bytes]) -> None:
+    """`room_kb` is what the board would have free with neither a package nor a log."""
+    folders = {path.rpartition("/")[0] for path in package}
+    room_kb -= 4 * (2 * len(folders) + sum(-(-len(data) // 4096) for data in package.values()))
     wanted = settings.get("log_kb", log.DEFAULT_KB)
     if wanted > room_kb - _SPARE_KB:
         most = (room_kb - _SPARE_KB) // 32 * 32

@@ -81,7 +81,7 @@ def flash(job: Job, track: library.Track = iter) -> str:
                 budget.check_pace(started["frames"], started["missed"])
             budget.check_speed(settings["board"], setup, started["frame_us"], started["block_us"])
             if settings.get("log"):
-                alone.check_room(settings, started["room_kb"])
+                alone.check_room(settings, started["room_kb"], package)
             if started["fingerprint"] != pipeline.fingerprint:
                 raise UserError(
                     "the board imports another onnorm, which gives other numbers; if one is frozen"

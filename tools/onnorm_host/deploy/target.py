@@ -92,6 +92,8 @@ class Target:
             self.borrowed_ram = self.repl.value(_FREE_RAM)
             place = self.repl.lend(top)
             self.borrowed_ram -= self.repl.value(_FREE_RAM)
+            # Reading from here makes much garbage, which would leave the heap in small pieces.
+            self.repl.run("import gc; gc.threshold(16384)")
         self.repl.run(f"import sys; sys.path[:] = ['.frozen', '{place}/lib', '/', '/lib']")
 
     @property

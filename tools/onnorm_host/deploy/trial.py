@@ -57,14 +57,23 @@ def pace(pipeline: "Any", frames: "array[int]", block: int, clock: "Any") -> "di
 
 
 def _room_kb(app: "Any") -> int:
-    """The free flash, and what the log's rings already have of it."""
+    """The free flash, and what the log's rings and the installed package have of it."""
     import os
 
     from onnorm.app.log import files_in, folder_of
 
+    def blocks(path: str) -> int:
+        try:
+            facts = os.stat(path)
+        except OSError:
+            return 0
+        if facts[0] & 0x4000:
+            return 2 + sum(blocks(path + "/" + name) for name in os.listdir(path))
+        return (facts[6] + 4095) // 4096
+
     rings, disk = [ring.name for ring in app.log.rings], os.statvfs("/")
     held = sum(size for ring, _, size in files_in(folder_of(app.settings)) if ring in rings)
-    return (disk[0] * disk[3] + held) // 1024
+    return (disk[0] * disk[3] + held) // 1024 + 4 * blocks("/lib/onnorm")
 
 
 def sample(app: "Any") -> "dict[str, int]":

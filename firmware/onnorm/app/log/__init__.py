@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 VERSION = 1
 HEADING, EVENT, ROW, FRAMES = 1, 2, 3, 4  # kinds of entry
 EPOCH = 1577836800  # the start of 2020 in Unix time: seconds from then are small integers to 2051
-DEFAULT_KB, DEFAULT_EVERY_S = 512, 10
+DEFAULT_KB, DEFAULT_EVERY_S = 512, 30
 
 
 def folder_of(settings: "Any") -> str:
