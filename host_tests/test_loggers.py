@@ -211,6 +211,69 @@ def test_files_stamped_in_bursts_are_joined_frame_by_frame(tmp_path):
     assert len(counts) >= 598 and np.array_equal(counts[:, 0], counts[:, 1])
 
 
+@pytest.mark.parametrize("block", [3000, table.BLOCK])
+@pytest.mark.parametrize("rate", [250, 833])
+def test_a_faster_gyro_file_does_not_alias(tmp_path, monkeypatch, block, rate):
+    monkeypatch.setattr(table, "BLOCK", block)
+    s = np.r_[0 : 4 * rate, 5 * rate : 9 * rate] / rate
+    spin = 1000 * np.sin(2 * np.pi * 3 * s) + 1000 * np.sin(2 * np.pi * 95 * s)  # 95 would read 5
+    rows = (f"{at:.6f},{value:.0f}\n" for at, value in zip(s, spin, strict=True))
+    (tmp_path / "g.txt").write_text("time_s,gx\n" + "".join(rows))
+    text = log("{ms},{i}", "time_ms,ax\n", frames=range(900))
+    frames, found = np.vstack(
+        list(opened(text, {"channels": ["ax", "gx"]}, gyro="g.txt").counts())
+    ).T
+    assert frames.tolist() == [*range(400), *range(500, 900)]
+    inner = abs(frames % 500 - 200) < 170
+    np.testing.assert_allclose(found[inner], 1000 * np.sin(0.06 * np.pi * frames[inner]), atol=10)
+
+
+@pytest.mark.parametrize("name", ["Zeit", "host_t", "t0"])
+def test_a_clock_of_any_name_gives_the_rate(name):
+    text = log("{i},{s:.3f}," + ROW, f"n,{name},{NAMED}\n", rate=50)
+    with pytest.raises(UserError, match="50 Hz in s"):
+        opened(text)
+    assert_true_rows(text, 6, time_unit="s", resample=True, tone=0.02)
+    assert opened("Sample rate: 101 Hz\n" + text).rate_hz == 101
+    assert opened(text, rate=99).rate_hz == 99
+
+
+@pytest.mark.parametrize("stamp", ["59:{s:04.1f}", "10:00:{s:02.0f}:{ms}"])
+def test_a_clock_that_cannot_be_read_is_not_passed_over(stamp):
+    text = log(stamp + "," + ROW, f"when,{NAMED}\n")
+    with pytest.raises(UserError, match="'when' holds .* not a time"):
+        opened(text)
+    assert_true_rows(text, rate=100)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "fs=80",
+        "Frequency: 80",
+        "80 SPS",
+        "80 samples per second",
+        "dt = 0.0125 s",
+        "interval: 12.5 ms",
+    ]
+    + ["sampling period (ms): 12.5", "0.08 kSPS"],
+)
+def test_a_title_in_other_words_is_not_passed_over(title):
+    with pytest.raises(UserError, match=" 80 Hz"):
+        opened(log(ROW, f"# {title}\n{NAMED}\n"))
+
+
+def test_a_rate_with_a_doubtful_comma_is_asked_for():
+    with pytest.raises(UserError, match="1.6 and 1600 Hz"):
+        opened(log(ROW, f"# Sample rate: 1,600 Hz\n{NAMED}\n"), resample=True)
+
+
+def test_a_numbered_label_is_no_note():
+    lines = enumerate(log(ROW).splitlines(True))
+    text = "".join(f"{'#2: run' if i // 100 == 1 else 'walk'},{line}" for i, line in lines)
+    assert assert_true_rows(f"label,{NAMED}\n{text}")["label"][1] == "#2: run"
+
+
 def stamped(ms, rate):
     """The gaps that stamps show, as (row, frames lost), and the rate."""
     text = "time_ms,ax\n" + "".join(f"{stamp},0\n" for stamp in ms)

@@ -97,30 +97,31 @@ class Columns:
             return Channel(column, 1.0, True)
         return Channel(column, (size or 1) * units[stated] / per_count(settings, name), False)
 
-    def time(self, taken: set[int]) -> Time | None:
-        """The best time column: one that rises at each row, of numbers, so named, with a unit."""
+    def time(self, taken: set[int], rated: bool) -> Time | None:
+        """The best time column: one that is named so, rises at each row, and holds numbers.
+
+        Unless the rate is stated, as `rated` says, whatever runs like a clock is taken for one.
+        """
         found, strange = {}, []
         for i, meaning in enumerate(self._meanings):
             cells = self._table.layout.cells(i)
             if i in taken or not cells or (i < len(self._roles) and not meaning.is_time):
                 continue
-            if not (meaning.is_time or meaning.may_be_time or ":" in cells[0]):
+            named = meaning.is_time or meaning.may_be_time or ":" in cells[0]
+            if not named and (rated or meaning.axis or meaning.unit):
                 continue
             kind, times = _as_times(cells)
             steps = np.diff(times)
-            if kind and (meaning.is_time or (steps > 0).sum() > 3 * (steps < 0).sum()):
+            likely = (steps > 0).sum() > 3 * (steps < 0).sum() if named else _tick(steps)
+            if kind and (meaning.is_time or likely):
                 unit = meaning.unit or self._headings[i].unit if kind == pl.Float64 else "s"
                 unit = unit if unit in SECONDS else None
                 digits = [len(d) for c in cells for d in re.findall(r"[.,](\d+)[^\d.:]*$", c)]
                 tick = 10.0 ** -max(digits, default=0) * all("e" not in c.lower() for c in cells)
                 rises = (steps > 0).sum() >= 0.9 * len(steps)
-                found[Time(i, unit, kind, tick)] = (
-                    rises,
-                    kind == pl.Float64,
-                    meaning.is_time,
-                    bool(unit),
-                )
-            elif meaning.is_time:
+                rank = named, rises, kind == pl.Float64, meaning.is_time, bool(unit)
+                found[Time(i, unit, kind, tick)] = rank
+            elif meaning.is_time or (not kind and not rated and _clocklike(cells)):
                 strange.append(f"{self._table.name(i)} holds {cells[0][:40]!r}")
         if strange and not found:
             raise UserError(
@@ -224,6 +225,18 @@ def _as_times(cells: list[str]) -> tuple[Any, np.ndarray]:
         if 2 * len(times := seconds(pl.Series(cells), kind).drop_nulls()) > len(cells):
             return kind, times.to_numpy()
     return None, np.empty(0)
+
+
+def _tick(steps: np.ndarray) -> bool:
+    """Whether a column rises as evenly as a clock, and does not merely count the rows."""
+    if len(steps) < 30 or (usual := np.median(steps)) == 1:
+        return False
+    return bool(np.mean(abs(steps - usual) < usual / 2) > 0.7 and np.mean(steps < 0) < 0.01)
+
+
+def _clocklike(cells: list[str]) -> bool:
+    """Whether these look like times of some other spelling, as a spreadsheet's 59:58.1."""
+    return len(set(cells)) > 2 and all(re.search(r"(?:^|\s)\d\d?:\d\d[:.,]\d", c) for c in cells)
 
 
 def _stated_units(text: str | None) -> dict[str, tuple[str, float | None]]:

@@ -19,7 +19,7 @@ SAMPLE = 500  # lines that are studied, comments aside
 
 # What begins a comment: %, // or #, but not a spreadsheet's error value, such as #N/A.
 MARK = r'"?(?:%|//|#(?![A-Z/0#]+[!?]?"?(?:[,;\t]|$)))'
-_NOTE = re.compile(r'"?# ?\w+: ')  # a comment, whatever follows
+_NOTE = re.compile(r'"?# ?[^\W\d]\w*: ')  # a comment, whatever follows
 _HAS_NUMBER = re.compile(r"(?<![\w^])\d")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 

@@ -38,7 +38,11 @@ _RATE = re.compile(
     r"(?:sampl\w*[\W_]?(?:rate|freq|frequency)|(?:data|update|^\W*)[\W_]?rate|\bodr|\bfs(?=.*hz))"
     rf"[\W_]{{0,3}}(k?hz)?(?:[\W_]|is|of){{0,8}}?{_NUMBER}\W?(k?hz)?"
 )
-_PERIOD = re.compile(rf"sampl\w*[\W_]?(?:period|interval)\W{{0,8}}{_NUMBER} ?(\w+)")
+_PERIOD = re.compile(
+    rf"(sampl\w*[\W_]?)?(?:period|interval|\bdt)[\W_]{{0,3}}([a-zμ]*)\W{{0,8}}{_NUMBER} ?(\w*)"
+)
+_HERTZ = re.compile(r"(?<![a-z])(k?)(?:sps|samples ?(?:/|per) ?s(?:ec(?:ond)?)?)\b")
+_BARE = re.compile(rf"\b(?:fs|freq|frequency)\W{{1,3}}{_NUMBER}(?=\s*(?:$|;|,\D))")
 
 
 @dataclass(frozen=True)
@@ -92,15 +96,20 @@ def heading(text: str) -> Heading:
 def rates_in(text: str) -> tuple[list[float], list[float]]:
     """The sample rates that a title states, and any other frequencies that it mentions."""
 
-    def hertz(number: str, unit: str) -> float:
-        return float(number.replace(",", ".")) * (1000 if "k" in unit else 1)
+    def values(number: str, unit: str = "") -> list[float]:
+        """Two for 1,600, whose comma may mark decimals or thousands."""
+        marks = [".", ""] if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number) else ["."]
+        return [float(number.replace(",", m)) * (1000 if "k" in unit else 1) for m in marks]
 
-    text = plain(text[:1000])
-    stated = [hertz(number, before + after) for before, number, after in _RATE.findall(text)]
-    for number, unit in _PERIOD.findall(text):
-        if (period := hertz(number, "") * SECONDS.get(unit_named(unit) or "", 0)) > 0:
-            stated.append(1 / period)
-    mentioned = [hertz(*found) for found in re.findall(rf"{_NUMBER}[\s,;]?(k?hz)", text)]
+    text = _HERTZ.sub(r"\1hz", plain(text[:1000]))
+    stated = [v for before, n, after in _RATE.findall(text) for v in values(n, before + after)]
+    mentioned = [
+        v for n, unit in re.findall(rf"{_NUMBER}[\s,;]?(k?hz)", text) for v in values(n, unit)
+    ]
+    mentioned += [v for number in _BARE.findall(text) for v in values(number)]
+    for sampling, before, number, after in _PERIOD.findall(text):
+        if unit := SECONDS.get(unit_named(after) or unit_named(before) or ""):
+            (stated if sampling else mentioned).extend(1 / (v * unit) for v in values(number) if v)
     return [rate for rate in stated if rate], mentioned
 
 

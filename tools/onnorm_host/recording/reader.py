@@ -17,8 +17,9 @@ from . import raw
 from .blocks import Block, Tally, split
 from .columns import roles
 from .events import Event, Gap, Item, Restart
-from .join import join
+from .join import join, thinning
 from .options import DEFAULTS, FileOptions
+from .resample import MAX_RATIO, bridge, resample
 from .source import Source
 from .table import Table
 from .timebase import near
@@ -96,8 +97,6 @@ class Recording:
         gaps, bridged, clipped = Tally(), Tally(), np.zeros(len(self.settings["channels"]), int)
         items = split(self._blocks(clipped))
         if self.resampled:
-            from .resample import bridge, resample
-
             items = bridge(items, bridged)
             items = items if self._ratio == 1 else resample(items, self._ratio)
         run = longest = 0
@@ -157,22 +156,7 @@ class Recording:
         if options.columns:  # the second file is laid out like the first
             options = replace(options, columns=re.sub(r"\ba([xyz])\b", r"g\1", options.columns))
         self._gyro = Source(second, spun, self.settings, options, "g")
-        both = self._source, self._gyro
-        if not any(source.timebase for source in both):
-            rows = [sum(len(block.lines) for block in source.blocks()) for source in both]
-            if rows[0] != rows[1]:
-                raise UserError(
-                    f"{self.path} and {second.path} have no times to join by, and {rows[0]} and "
-                    f"{rows[1]} rows; export them with times"
-                )
-            return
-        rates: list[float] = []
-        for source in both:
-            if not (rate := source.timebase and source.rate(self.settings["rate_hz"])):
-                raise UserError(f"{source.table.path} has no times to join by; export it with them")
-            rates.append(rate)
-        if not near(rates[1], rates[0]):
-            self._tell(f"{second.path} is at {rates[1]:.5g} Hz, and is read at {rates[0]:.5g} Hz")
+        self._thinning = thinning(self._source, self._gyro, self.settings["rate_hz"])
 
     def _settle_rate(self, any_rate: bool) -> float | None:
         options, nominal = self._options, self.settings["rate_hz"]
@@ -189,8 +173,6 @@ class Recording:
                 raise UserError(f"{self.path} states no rate, and {why} needs it; give --rate HZ")
             return None
         if options.resample:
-            from .resample import MAX_RATIO
-
             self._ratio = nominal / rate
             if not 1 / MAX_RATIO <= self._ratio <= MAX_RATIO:
                 raise UserError(
@@ -210,7 +192,7 @@ class Recording:
         """In the config's counts. Adds each channel's samples at full scale to `clipped`."""
         source, channels = self._source, self.settings["channels"]
         if self._gyro:
-            blocks = join(source, self._gyro, channels)
+            blocks = join(source, self._gyro, channels, self._thinning)
         else:
             blocks = source.blocks(self._event if self._recorded else None)
         factors = self._factors(self._recorded)

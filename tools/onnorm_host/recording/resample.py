@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import soxr
 
 from .blocks import Hole, Tally
 from .events import Gap, Item, Label
@@ -69,6 +68,8 @@ class _Run:
 
     def feed(self, frames: np.ndarray) -> Iterator[Item]:
         if not self.taken:
+            import soxr
+
             self._first = frames[0].astype(float)
             self._filter = soxr.ResampleStream(1, self.ratio, frames.shape[1], "float64", "HQ")
         step = int(min(_PIECE, _PIECE / self.ratio))

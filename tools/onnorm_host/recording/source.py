@@ -41,7 +41,9 @@ class Source:
         columns = Columns(table, options, settings["channels"], names, sensor)
         self._channels = [columns.channel(name, settings) for name in names]
         self._taken = {channel.column for channel in self._channels}
-        self._time, self.label = columns.time(self._taken), columns.label(self._taken)
+        self._rates = self._written_rates()
+        rated = bool(recorded or options.rate or self._rates[0])
+        self._time, self.label = columns.time(self._taken, rated), columns.label(self._taken)
         self.timebase: Timebase | None = None
         self.unit: str | None = None
         moving = [c for n, c in zip(names, self._channels, strict=True) if n in ACCEL + GYRO]
@@ -63,7 +65,8 @@ class Source:
             rates = ", ".join(f"{self.timebase.rate(unit):.5g} Hz in {unit}" for unit in SECONDS)
             raise UserError(
                 f"{self._time_name} has no unit, and none gives the config's {nominal:g} Hz "
-                f'({rates}); set "rate_hz" in the config, or give --time-unit and --resample'
+                f'({rates}); set "rate_hz" in the config, or give --time-unit and --resample, '
+                "or --rate if it is no clock"
             )
         return self.timebase.rate(self.unit)
 
@@ -174,16 +177,19 @@ class Source:
             )
         self.unit = unit or self.timebase.likely_unit(nominal)
 
-    def _stated_rate(self, nominal: float) -> float | None:
-        """From the titles, or from a column such as `rate_hz`."""
+    def _written_rates(self) -> tuple[set[float], set[float]]:
+        """Those stated and those mentioned, in the titles or in a column such as `rate_hz`."""
         layout = self.table.layout
         texts = list(layout.titles.values())[:1000]
         for i, name in enumerate(layout.names or ()):
             if i not in self._taken and len(set(cells := layout.cells(i))) == 1:
                 texts.append(f"{name} {cells[0]}" + " Hz" * ("hz" in name.lower()))
         found = [rates_in(text) for text in texts]
-        stated = {rate for rates, _ in found for rate in rates}
-        rates = stated or {rate for _, mentioned in found for rate in mentioned}
+        return {r for rates, _ in found for r in rates}, {r for _, rates in found for r in rates}
+
+    def _stated_rate(self, nominal: float) -> float | None:
+        stated, mentioned = self._rates
+        rates = stated or mentioned
         likely = stated or {rate for rate in rates if near(rate, nominal)}
         if rates and len(likely) != 1:
             raise UserError(
