@@ -34,6 +34,7 @@ _COUNTER = const(3)  # words: 2**48 samples take 5,000 years at 1,667 Hz
 _START = const(0)  # of a zoom: its lowest value, plus its width
 _VOTES = const(1)  # samples that fell inside it, less those that fell outside
 _ZOOM_WORDS = const(2)
+_ZOOM_STEPS = const(8)  # its width, in `steps`
 _FIRST_VOTES = const(256)  # spreads the cost of a move over as many samples
 _MOST_VOTES = const(0x3FFFFFFF)
 
@@ -129,6 +130,24 @@ def _zoom(zooms: ptr32, fine: ptr16, width: int, frames: ptr16, channel: int, en
     zooms[_ZOOM_WORDS * channel + _VOTES] = votes
 
 
+@micropython.viper
+def _take(
+    frames: ptr16,
+    end: int,
+    channels: int,
+    state: ptr16,
+    side: int,
+    steps: int,
+    zooms: ptr32,
+    fine: ptr16,
+):
+    """Count the samples frames[:end]."""
+    for channel in range(channels):
+        base = channel * (_BINS + 2 * _COUNTER * side)
+        _count(state, base, side, steps, frames, channel, end, channels)
+        _zoom(zooms, fine, _ZOOM_STEPS * steps, frames, channel, end, channels)
+
+
 def _counter(words: "array[int]", at: int) -> int:
     return words[at] + (words[at + 1] << 16) + (words[at + 2] << 32)
 
@@ -166,7 +185,7 @@ class Histogram:
         self._side = (17 - powers.index(steps)) * self.steps
         self._size = _BINS + 2 * _COUNTER * self._side
         self._state = u16_zeros(self._size * self._width)
-        self._zoom_width = 8 * self.steps
+        self._zoom_width = _ZOOM_STEPS * self.steps
         self._zooms = i32_zeros(_ZOOM_WORDS * self._width)
         self._fine = u16_zeros(_COUNTER * self._zoom_width * self._width)
 
@@ -176,10 +195,8 @@ class Histogram:
             raise ValueError("count is %r; give a whole number of frames" % count)
         frames, width = checked(frames), self._width
         end = int(frame_count(frames, count, width)) * width
-        for channel in range(width if end else 0):
-            base = channel * self._size
-            _count(self._state, base, self._side, self._steps, frames, channel, end, width)
-            _zoom(self._zooms, self._fine, self._zoom_width, frames, channel, end, width)
+        if end:
+            _take(frames, end, width, self._state, self._side, self._steps, self._zooms, self._fine)
 
     def reset(self) -> None:
         """Forget everything, the centres too."""
