@@ -236,12 +236,15 @@ def _finish(params: ptr32, learner: ptr32, means: ptr32, variances: ptr32, stren
             variances[word] = spread * spread
             means[word] = means[word] + 128 & -256
     for end in range(int(SLOTS) - 1, 0, -1):  # a bubble sort, which keeps equals in order
-        for state in range(end):
+        highest = 0
+        for state in range(end + 1):
             rank = int(_rank(params, learner, means, variances, strengths, state))
-            if rank > int(_rank(params, learner, means, variances, strengths, state + 1)):
-                _exchange(means, state * count, state * count + count, count)
-                _exchange(variances, state * count, state * count + count, count)
-                _exchange(learner, _ROWS + state, _ROWS + state + 1, 1)
+            if rank >= highest:
+                highest = rank
+            else:
+                _exchange(means, state * count - count, state * count, count)
+                _exchange(variances, state * count - count, state * count, count)
+                _exchange(learner, _ROWS + state - 1, _ROWS + state, 1)
     clear(learner, WORDS + 2 * count)
 
 

@@ -1,7 +1,7 @@
 """The picture: a stack of panels for each signal, all on one time axis."""
 
 from collections.abc import Iterable
-from textwrap import shorten
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -131,7 +131,7 @@ class _Picture:
         draw_states(axes, *self._extremes("state"))
         if verdicts := self._shown(self.survey.verdicts):
             first = f"{verdicts[0].start * self.tick:.1f} {self.unit}: {verdicts[0].text}"
-            axes.set_title(shorten(first, 170), loc="left", color="firebrick", fontsize=8)
+            axes.set_title(fill(first, 130, max_lines=3), loc="left", color="firebrick", fontsize=8)
 
     def _anomaly(self, axes: Any) -> None:
         self.legend["limit"] = draw_scores(axes, *self._extremes("anomaly"))
