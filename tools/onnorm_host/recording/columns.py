@@ -11,7 +11,7 @@ from onnorm.units import ACCEL, GYRO, per_count
 
 from ..config import Settings
 from ..errors import UserError
-from .names import ACCEL_UNITS, GYRO_UNITS, Heading, heading, is_number, plain, unit_named
+from .names import ACCEL_UNITS, GYRO_UNITS, heading, is_number, number_in, plain, unit_named
 from .options import SECONDS, FileOptions
 from .table import Table, seconds
 
@@ -139,9 +139,10 @@ class Columns:
         return found if len({channel.column for channel in found}) == 3 else []
 
     def label(self, taken: set[int]) -> int | None:
-        found = [i for i, meaning in enumerate(self._meanings) if meaning.is_label]
-        found.sort(key=lambda i: self._meanings[i].name != "label")
-        return next((i for i in found if i not in taken), None)
+        found = [
+            i for i, meaning in enumerate(self._meanings) if meaning.is_label and i not in taken
+        ]
+        return min(found, key=lambda i: self._meanings[i].name != "label", default=None)
 
     def _pick(self, listed: str, channels: list[str], wanted: list[str]) -> dict[str, int]:
         """The wanted channels' columns, if `listed` is a heading for each of `channels`."""
@@ -197,11 +198,10 @@ class Columns:
 
     def _rank(self, column: int, name: str, channels: list[str]) -> tuple[bool, ...]:
         """How well a column fits a channel. The first item says whether it does at all."""
-        found: Heading = self._headings[column]
-        if self._names[column] == plain(name) and name not in ACCEL + GYRO:
-            return (True, True)
+        found = self._headings[column]
         if name not in ACCEL + GYRO:
-            return (found.name == re.sub(r"[\W_]", "", plain(name)),)
+            exact = self._names[column] == plain(name)
+            return (exact or found.name == re.sub(r"[\W_]", "", plain(name)), exact)
         gyro_only = "gyr" in self._table.path.name.lower() or not set(channels) & set(ACCEL)
         sensor = found.sensor or self._sensor or ("g" if gyro_only else "a")
         if sensor != name[0] or found.axis != name[1]:
@@ -219,8 +219,8 @@ def roles(options: FileOptions) -> list[str]:
 
 def _as_times(cells: list[str]) -> tuple[Any, np.ndarray]:
     """The type under which most of these cells are times, if any, and their values."""
-    if 2 * len(numbers := list(filter(is_number, cells))) > len(cells):
-        return pl.Float64, np.array([n.replace(",", ".").replace("−", "-") for n in numbers], float)
+    if 2 * len(numbers := [number_in(cell) for cell in cells if is_number(cell)]) > len(cells):
+        return pl.Float64, np.array(numbers)
     for kind in (pl.Datetime, pl.Time):
         if 2 * len(times := seconds(pl.Series(cells), kind).drop_nulls()) > len(cells):
             return kind, times.to_numpy()

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from itertools import pairwise
 
-from .names import heading, is_number, plain, unit_named
+from .names import heading, is_number, number_in, plain, unit_named
 
 Rows = dict[int, list[str]]  # cells, by line number
 
@@ -36,7 +36,7 @@ def misfit(names: list[str], sample: list[list[str]], width: int, longest: int) 
         return ""
     if 2 * width >= 3 * len(names) and not any("." in cell for row in sample for cell in row):
         return "as if commas both separated the cells and marked their decimals"
-    starts = [float(r[0].replace(",", ".").replace("−", "-")) for r in sample if is_number(r[0])]
+    starts = [number_in(row[0]) for row in sample if is_number(row[0])]
     steps, first = {b - a for a, b in pairwise(starts)} or {0}, heading(names[0])
     if (first.axis and min(steps) >= 0 < max(steps)) or (first.is_time and steps == {1}):
         return "which begin with what may be their numbers or times"
@@ -54,8 +54,9 @@ def _find_line(rows: Rows, commented: Rows, channels: set[str]) -> tuple[int | N
         return sum(name in channels or bool(h.axis) or h.is_time for name, h in found)
 
     # A header that comes after whole rows, as when logs are joined, is text among the numbers.
-    widest = statistics.mode([len(rows[n]) for n in rows if numbers[n] >= max(usual, 1)] or [0])
-    body = next((n for n in rows if numbers[n] >= max(usual, 1) and len(rows[n]) == widest), None)
+    whole = {n: len(cells) for n, cells in rows.items() if numbers[n] >= max(usual, 1)}
+    widest = statistics.mode(whole.values() or [0])
+    body = next((n for n in whole if whole[n] == widest), None)
     scores = {
         n: (known(cells), len(cells) >= usual)
         for n, cells in (rows | {n: c for n, c in commented.items() if len(c) == widest}).items()

@@ -72,6 +72,10 @@ def is_number(cell: str) -> bool:
     return bool(_CELL.fullmatch(cell))
 
 
+def number_in(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
 def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip()
 

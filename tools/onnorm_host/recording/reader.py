@@ -144,8 +144,7 @@ class Recording:
         channels = self.settings["channels"]
         self._gyro = None
         if options.gyro is None:
-            recorded = bool(self._recorded)
-            self._source = Source(table, channels, self.settings, options, recorded=recorded)
+            self._source = Source(table, channels, self.settings, options, recorded=self.recorded)
             return
         second = Table(Path(options.gyro), channels, self._tell_once, len(roles(options)))
         spun = [name for name in channels if name in GYRO]
@@ -160,11 +159,10 @@ class Recording:
 
     def _settle_rate(self, any_rate: bool) -> float | None:
         options, nominal = self._options, self.settings["rate_hz"]
+        rate = options.rate or (self._recorded.rate_hz if self._recorded else None)
         if any_rate and not options.resample and not self._source.unit:
-            return options.rate or (self._recorded.rate_hz if self._recorded else None)
-        rate = options.rate or (
-            self._recorded.rate_hz if self._recorded else self._source.rate(nominal)
-        )
+            return rate
+        rate = rate or self._source.rate(nominal)
         if rate is None:
             assumed = "rate_hz" not in self._config.stated
             assumed = assumed and configs.build(self.settings, block=1).uses_rate

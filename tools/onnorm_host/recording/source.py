@@ -47,8 +47,7 @@ class Source:
         self.timebase: Timebase | None = None
         self.unit: str | None = None
         moving = [c for n, c in zip(names, self._channels, strict=True) if n in ACCEL + GYRO]
-        doubted = options.units or any(channel.whole for channel in moving)
-        weighed = doubted and moving and not recorded and sensor != "g"
+        weighed = not recorded and sensor != "g" and any(options.units or c.whole for c in moving)
         accelerations = columns.accelerations(settings) if weighed else []
         if self._time or accelerations:
             head = self._head(accelerations)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -158,28 +157,25 @@ class Table:
             table, lines = table.filter(~empty), lines[~empty]
         *strings, spare = table
         columns = {i: self._convert(strings[i], kind) for i, kind in types.items()}
-        extra = self._convert(spare, pl.Float64).is_not_null()  # a remark may follow a row
-        faults = [(int(row), self.layout.width) for row in extra.arg_true()[:1]]
-        for i, column in columns.items():
-            if column.dtype != pl.String:
-                bad = ~column.is_finite().fill_null(False)
-                faults += [(int(row), i) for row in bad.arg_true()[:1]]
-        if self._last and (unfilled := (strings[-1] == "").arg_true()).len():
-            texts, width = text.split("\n"), self.layout.width
-            found = ((r, texts[span.searchsorted(lines[r])]) for r in unfilled)
-            counts = ((r, count_cells(line, self._separator)) for r, line in found)
-            faults += islice(((row, -count) for row, count in counts if count < width), 1)
-        if faults:
-            row, i = min(faults)
-            if i < 0:
-                fault = f"there are fewer cells, {-i}, than the table's {self.layout.width} columns"
-            elif i == self.layout.width:
-                fault = f"there are more cells than the table's {i} columns"
-            elif cell := strings[i][row]:
+        width, faults = self.layout.width, []
+        rows = text.split("\n") if self._last else []
+        for row in (strings[-1] == "").arg_true() if rows else ():
+            if (count := count_cells(rows[span.searchsorted(lines[row])], self._separator)) < width:
+                faults.append(
+                    (row, f"there are fewer cells, {count}, than the table's {width} columns")
+                )
+                break
+        for i in sorted(i for i in types if types[i] != pl.String):
+            for row in (~columns[i].is_finite().fill_null(False)).arg_true()[:1]:
                 kind = "a time" if types[i] in (pl.Datetime, pl.Time) else "a number"
-                fault = f"{self.name(i)} holds {cell[:40]!r}, which is not {kind}"
-            else:
-                fault = f"{self.name(i)} is empty"
+                cell = strings[i][row][:40]
+                fault = f"holds {cell!r}, which is not {kind}" if cell else "is empty"
+                faults.append((row, f"{self.name(i)} {fault}"))
+        # A remark may follow a row, but no number.
+        for row in self._convert(spare, pl.Float64).is_not_null().arg_true()[:1]:
+            faults.append((row, f"there are more cells than the table's {width} columns"))
+        if faults:
+            row, fault = min(faults, key=lambda found: found[0])
             raise UserError(f"{self.where(lines[row])}: {fault}; mend or delete that line")
         return Cells(columns, lines, {})
 
