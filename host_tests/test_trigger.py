@@ -186,3 +186,15 @@ def test_unix_micropython():
 def test_the_emulated_pico(pico):
     cases = [triggered_case(seed, 240) for seed in range(200, 206)]
     assert pico.run(program(cases), 300).splitlines() == expected(cases)
+
+
+@pytest.mark.soak
+def test_emulated_circuitpython(circuitpython):
+    config = {"channels": ["ax", "ay", "az"], "window": 16, "scale": "none", "taper": "hann"}
+    config["derived"] = ["v = vertical(ax, ay, az)", "h = horizontal(ax, ay, az)"]
+    config["features"] = ["segments3", "acf2", "corr(v,h)", "velocity", "peak_hz", "centroid_hz"]
+    frames = make(["rare flicker", "rest", "faint tone"], 64)
+    frames[[20, 45], 1] = 9000
+    cases = [(config | {"trigger": {"signal": "ay", "above": 1.2345}}, frames)]
+    assert circuitpython.run(program(cases), 300).splitlines() == expected(cases)
+    assert expected(cases)[0].startswith("2 ")

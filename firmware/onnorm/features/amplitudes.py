@@ -8,6 +8,7 @@ from .._viper import const, micropython, ptr32
 from ..fixedpoint.sqrt import hypot
 
 BIAS = const(0x8000000)
+NO_TURN = const(0x20002000)  # the twiddle where phases count from the window's start
 _RE = const(0)
 _IM = const(1)
 

@@ -17,7 +17,7 @@ from ..engine.context import (
 from ..fixedpoint.buffers import i32_zeros
 from ..fixedpoint.sqrt import root
 from ..fixedpoint.trig import circle
-from .amplitudes import BIAS, amplitude
+from .amplitudes import BIAS, NO_TURN, amplitude
 from .averages import averages
 from .bins import CENTROID
 from .deviations import deviations
@@ -38,7 +38,6 @@ _HANN = const(2)
 _RE = const(0)
 _IM = const(1)
 _ONE = const(2048)  # a twiddle's 1, which `circle` also adds to each
-_NO_TURN = const(0x20002000)
 
 
 @micropython.viper
@@ -75,7 +74,9 @@ def _redo_faint(
             if 0 < stds[index] < params[_FAINT]:
                 _dft(history, twiddles, values, start, window, means[index] + 8192 >> 14)
                 for at in range(window >> 1):
-                    amplitudes[at] = int(amplitude(values, 2 * at + 2, params[_HANN] * _NO_TURN))
+                    amplitudes[at] = int(
+                        amplitude(values, 2 * at + 2, params[_HANN] * int(NO_TURN))
+                    )
                 centroid = int(centroid_bin(amplitudes, values, window >> 1))
                 table[int(cell(ctx, row, signal)) + params[_COLUMN]] = centroid
 

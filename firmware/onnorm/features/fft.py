@@ -17,7 +17,7 @@ from ..engine.context import (
 from ..fixedpoint.arithmetic import absolute, bit_length, least
 from ..fixedpoint.buffers import i32_zeros, u16_zeros
 from ..fixedpoint.trig import circle
-from .amplitudes import BIAS
+from .amplitudes import BIAS, NO_TURN
 from .averages import averages
 from .bins import bin_count, finish, first_bin
 
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 _RE = const(0)
 _IM = const(1)
 _ONE = const(1024)  # a twiddle's 1, which `circle` also adds to each
-_NO_TURN = const(0x20002000)  # phases count from the window's start
 
 
 @micropython.viper
@@ -120,7 +119,7 @@ def _transform(
             _fft(work, twiddles, window)
             shift = headroom - 8 + int(bit_length(window - 1))  # to 2 * DFT / window
             _part(work, twiddles, values, first_bin(params), bin_count(params), window, shift)
-            finish(params, values, amplitudes, table, cell(ctx, row, signal), _NO_TURN, window)
+            finish(params, values, amplitudes, table, cell(ctx, row, signal), NO_TURN, window)
 
 
 def build(plan: "Plan", params: "list[int]", bins: range, amplitudes: "array[int]") -> None:
