@@ -181,6 +181,34 @@ def test_frames_replay_with_their_gaps_and_a_full_log_keeps_the_oldest(pull, cap
     assert index_of(pd.read_csv("later/frames-2.csv", comment="#").to_numpy()[0]) > indices[-1]
 
 
+@pytest.mark.soak
+def test_plot_reads_a_detectors_trend_and_train_the_frames(pull, capsys):
+    config = {**WATCH, "features": ["std", "max"], "scale": "none", "anomaly": True}
+    gain, source = [1], noise()
+
+    def louder(index, out, chip):
+        source(index, out, chip)
+        out[2] *= gain[0]
+
+    rig = logging({**config, "learn_s": 20}, louder)
+    for gain[0] in (1, 8):
+        alone(rig, 30)
+    assert pull(rig) == 0 and main(["plot", "log/trend.csv", "-o", "trend.png"]) == 0
+    trend = pd.read_csv("log/trend.csv")
+    assert (trend.alarm == (trend.seconds > 31)).all() and trend.anomaly.iloc[-1] > 1
+
+    for name, gain[0] in (("calm", 1), ("rough", 8)):
+        assert pull(rig, "--erase", "--force") == 0
+        rig = logging(config, louder, log="frames")
+        alone(rig, 40)
+        assert pull(rig, "-o", name) == 0
+    files = [str(path) for name in ("calm", "rough") for path in Path(name).glob("frames-*")]
+    Path("c.json").write_text('{"channels": ["az"], "window": 32, "features": ["std"]}')
+    options = ["--label-from", "folder", "--config", "c.json", "-o", "model.json"]
+    assert main(["train", *files, *options]) == 0
+    assert json.loads(Path("model.json").read_text())["model"]["labels"] == ["calm", "rough"]
+
+
 def test_a_loose_wire_neither_floods_the_log_nor_hides_the_last_fault():
     rig = logging({**WATCH, "policy": "adaptive"})
     for _ in range(30):

@@ -6,6 +6,7 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
+from onnorm.app.log import FRAMES, ROW
 from onnorm_host.offline.log import Log
 from support import ROOT, run_micropython
 
@@ -139,6 +140,39 @@ def test_the_log_keeps_its_bound_and_spreads_its_wear(kb, days):
     assert kb / 130 < recent < kb / 40 and np.diff(frames).max() <= 120
     assert len(log.events().filter(event="alarm")) == entries // 1000
     assert sum(erases) < 1.25 * entries and (days < 100 or yearly.max() < 12_500)
+
+
+LOCKED = """
+import sys
+sys.path.append({tools!r})
+import micropython
+from onnorm.app.application import Application
+from onnorm_host.sim import Bus, Chip, Clock
+
+clock = Clock()
+settings = dict(board={{}}, config={{}}, log={log!r}, log_every_s=1, log_folder={folder!r})
+app = Application(settings, None, bus=Bus(Chip(clock, lambda i, out, chip: 0)), clock=clock)
+
+def run(seconds):
+    while app.log.seconds < seconds:
+        app.step()
+        app.sleep()
+
+app.step()
+run(3)
+sampler = app.sampler
+micropython.heap_lock()
+run(12)
+micropython.heap_unlock()
+assert app.sampler is sampler
+"""
+
+
+@pytest.mark.parametrize(("log", "kind"), [("trend", ROW), ("frames", FRAMES)])
+def test_a_running_log_allocates_nothing(tmp_path, log, kind):
+    run_micropython(LOCKED.format(tools=str(ROOT / "tools"), log=log, folder=str(tmp_path)))
+    entries = Log((tmp_path / f"{log}.0").read_bytes()).entries
+    assert sum(entry.kind == kind for entry in entries) >= 8
 
 
 CROWDED = """

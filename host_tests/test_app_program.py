@@ -73,8 +73,9 @@ def test_a_row_has_names_real_values_and_the_integers_that_it_always_had():
         assert row[at] == row.word("gx_sample") == row.words[at] == window[-1, 3] << shift
         assert row["gx_sample"] == pytest.approx(0.07 * window[-1, 3])
         assert row["az_var"] == pytest.approx((0.000488 * window[:, 2]).var(), rel=0.01)
-        assert all(rows.to_word(name, row[name]) == row.word(name) for name in row.keys())  # noqa: SIM118
-        assert list(dict(row)) == rows.pipeline.columns and list(row[2:4]) == [row[2], row[3]]
+        copy = row.as_dict()
+        assert all(rows.to_word(name, real) == row.word(name) for name, real in copy.items())
+        assert list(copy) == rows.pipeline.columns and list(row[2:4]) == [row[2], row[3]]
 
     take(rows, 9, check)
 

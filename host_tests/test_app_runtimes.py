@@ -1,5 +1,6 @@
 """The application on unix MicroPython and on the emulated Pico."""
 
+import filecmp
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ import serial
 
 from link_support import SMALL, frame_at, index_of, told
 from onnorm.config.settings import resolve
+from onnorm_host.cli import main
 from onnorm_host.deploy import build
 from onnorm_host.deploy.files import BOOT, adafruit_driver
 from onnorm_host.errors import UserError
@@ -302,3 +304,22 @@ def test_a_config_too_large_for_a_pico(emulated):
     files = flashed({"window": 4096, "hop": 1, "features": ["min", "max", "spectrum"]})
     with emulated(files=files) as pico, pytest.raises(UserError, match="too large for the board"):
         connect(pico.port)
+
+
+@pytest.mark.soak
+def test_a_picos_detector_records_while_it_learns_and_replays_to_its_rows(
+    emulated, tmp_path, capsys
+):
+    rows, raw, again = (str(tmp_path / name) for name in ("rows.csv", "raw.csv", "again.csv"))
+    with emulated(files=flashed("vibration", log="trend")) as pico:
+        with connect(pico.port, timeout=300) as board:
+            next(board)
+            left = board.status.to_learn
+        assert (
+            main(["stream", "--port", pico.port, "--rows", "4", "-o", rows, "--record", raw]) == 0
+        )
+        assert "no losses" in capsys.readouterr().err
+        with connect(pico.port) as board:
+            next(board)
+            assert board.status.to_learn <= left - 5
+    assert main(["replay", raw, "-o", again]) == 0 and filecmp.cmp(rows, again, shallow=False)

@@ -37,9 +37,9 @@ class Row:
         """A column's fixed-point integer."""
         return self.words[self._columns[name][0]]
 
-    def keys(self) -> "list[str]":
-        """The columns' names, in order."""
-        return sorted(self._columns, key=self._columns.__getitem__)
+    def as_dict(self) -> "dict[str, Any]":
+        """A copy, with each column's real value by its name."""
+        return {name: self[name] for name in self._columns}
 
     def __getitem__(self, key: "Any") -> "Any":
         if not isinstance(key, str):
@@ -56,7 +56,7 @@ class Row:
         return iter(self.words)
 
     def __repr__(self) -> str:
-        return "Row(%s)" % ", ".join("%s=%s" % (name, self[name]) for name in self.keys())
+        return "Row(%r)" % self.as_dict()
 
 
 def _sensor_count(index: int) -> "Any":
