@@ -132,6 +132,9 @@ def test_two_rows_fit_a_detector_that_raises_no_alarm(onnorm):
     assert "fit on 7 s or more" in onnorm("fit short.csv --config vibration -o f.json")[1]
     rows, told = onnorm("replay healthy.csv --config f.json")
     assert not told and not rows.alarm.any()
+    record("faulty.csv", Machine().run(1, 15, 3))
+    onnorm("fit healthy.csv --config f.json --teach -o g.json")
+    assert onnorm("replay faulty.csv --config g.json")[0].alarm.any()
 
 
 @pytest.mark.parametrize("scale", ["samples", "features"])

@@ -4,6 +4,7 @@ from .. import unload
 from ..engine.context import ALARM_CHANGES, FRAME_MASK, LEFT_TO_LEARN
 from ..engine.stages import Stage
 from ..fixedpoint.buffers import clear
+from .watching import ARMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Detector(Stage):
     def learn(self, rows: int) -> None:
         """End the alarm, and add what so many rows show to the states."""
         status, alarms = self.plan.status, self.alarms
+        self.params[ARMED] = 1
         clear(self.episode, len(self.episode))
         for at in range(0, len(alarms), 2):
             if alarms[at]:

@@ -51,7 +51,9 @@ def fit_states(
     count = len(constants["states"])
     tell(f"the machine has {count} state{'s' * (count != 1)}")
     fewest = _FEWEST_ROWS * settings["window"] / settings["hop"]
-    if rows < fewest and "constants" not in settings:
+    if rows >= fewest:
+        constants.pop("alarm", None)
+    elif "constants" not in settings or "alarm" in constants:
         constants["alarm"] = "off"
         tell(
             f"the detector's alarm is off: {rows * row_s:.3g} s is too little for sound alarm "
