@@ -9,12 +9,14 @@ import zipfile
 from importlib.metadata import PathDistribution, distribution
 from pathlib import Path
 
+import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
 import onnorm
 from onnorm_host.deploy import build, installs, selftest
 from onnorm_host.deploy.package import plain, sources
+from onnorm_host.sim import Playback
 from support import ROOT
 
 MODULES = sorted(path.relative_to(ROOT / "firmware") for path in ROOT.glob("firmware/**/*.py"))
@@ -87,10 +89,10 @@ def test_circup_installs_the_bundle(tmp_path):
     assert installed == build(None)  # the files that the emulated CircuitPython runs
 
 
-def lend(requirements, folder):
-    """Link what a plain install would download into `folder`, and nothing of any extra."""
+def lend(requirements, folder, extra=""):
+    """Link what an install would download into `folder`, and nothing of any other extra."""
     for requirement in map(Requirement, requirements or ()):
-        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+        if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
             found = distribution(requirement.name)
             for top in {path.parts[0] for path in found.files} - {"..", "__pycache__"}:
                 if not (folder / top).exists():
@@ -98,24 +100,65 @@ def lend(requirements, folder):
             lend(found.requires, folder)
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
-def test_a_plain_install_works_outside_the_checkout(emulated, tmp_path, source):
+def installed(tmp_path, project, extra=""):
+    """The command of a wheel in an environment of its own, and the options to run it with."""
     here = {"cwd": tmp_path, "env": {"PATH": os.environ["PATH"]}}
-    pip, command = (sys.executable, "-m", "pip", "--isolated"), tmp_path / "venv/bin/onnorm"
-    project = ROOT if source == "wheel" else f"git+{ROOT.as_uri()}"
+    pip = sys.executable, "-m", "pip", "--isolated"
     run(*pip, "wheel", "--no-index", "--no-deps", "--no-build-isolation", project, **here)
     venv.create(tmp_path / "venv", symlinks=True)
     [wheel], [site] = tmp_path.glob("*.whl"), tmp_path.glob("venv/lib/*/site-packages")
     [metadata] = [path for path in zipfile.Path(wheel).iterdir() if "dist-info" in path.name]
-    lend(PathDistribution(metadata).requires, site)
+    lend(PathDistribution(metadata).requires, site, extra)
     run(*pip, "--python", "venv", "install", "--no-index", wheel, **here)
+    return tmp_path / "venv/bin/onnorm", here
 
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
+def test_a_plain_install_works_outside_the_checkout(emulated, tmp_path, source):
+    command, here = installed(tmp_path, ROOT if source == "wheel" else f"git+{ROOT.as_uri()}")
     run(command, "stream", "--simulate", "--rows=9", "-o", "rows.csv", "--record=raw.csv", **here)
     rows = (tmp_path / "rows.csv").read_text()
     assert run(command, "replay", "raw.csv", **here) == rows and rows.count("\n") == 10
-    for extra, arguments in [("emulate", []), ("plot", ["raw.csv", "-o", "raw.png"])]:
+    for extra, arguments in [
+        ("emulate", []),
+        ("plot", ["raw.csv", "-o", "raw.png"]),
+        ("train", ["raw.csv", "-o", "model.json"]),
+    ]:
         failed = subprocess.run([command, extra, *arguments], capture_output=True, **here)
         [line] = failed.stderr.decode().splitlines()
         assert failed.returncode == 1 and "pip install" in line and f"[{extra}]" in line
     with emulated(files=build("armv6m")) as pico:
         assert "LSM6DSOX" in run(command, "flash", "--port", pico.port, **here)
+
+
+@pytest.mark.soak
+def test_record_train_flash_and_predict_from_a_wheel(emulated, tmp_path):
+    command, here = installed(tmp_path, ROOT, "train")
+    paces = {"sit": (1, 40), "walk": (2, 600), "run": (3, 1800)}  # Hz and counts
+
+    def feel(name):
+        turns = np.arange(104)[:, None] * paces[name][0] / 104 + np.arange(6) / 7
+        counts = paces[name][1] * np.sin(2 * np.pi * turns) + [0, 0, 2049, 0, 0, 0]
+        pico.play(Playback(counts.astype(int).ravel().tolist()))
+
+    with emulated(files=build("armv6m")) as pico:
+        port = "--port", pico.port
+        stream = command, "stream", *port, "--timeout=300"
+        run(command, "flash", *port, **here)
+        feel("sit")
+        keys, terminal = os.openpty()
+        recording = *stream, "--record=anna.csv", "--label", *paces
+        with subprocess.Popen(recording, stdin=terminal, stdout=subprocess.PIPE, **here) as process:
+            for key, name in enumerate(paces, 1):
+                feel(name)
+                os.write(keys, b"%d" % key)
+                assert all(process.stdout.readline() for _ in range(16))
+            process.terminate()
+        printed = run(command, "train", "anna.csv", "-o", "model.json", **here)
+        printed += run(command, "flash", *port, "--config", "model.json", **here)
+        print(printed)
+        for name in ("walk", "run"):
+            feel(name)
+            rows = run(*stream, "--rows=6", "--record=raw.csv", "--force", **here)
+            assert rows.splitlines()[-1].split(",")[-2] == name
+            assert run(command, "replay", "raw.csv", **here) == rows
