@@ -14,6 +14,14 @@ MOST_COLUMNS = const(512)  # since their list is held in RAM twice
 
 def describe(sampler: "Sampler", with_config: bool = True) -> bytes:
     """INFO's JSON."""
+    if sampler.pipeline.config["keep"] == ["*"]:
+        return _describe(sampler, with_config)
+    from ..engine.heap import compactly
+
+    return compactly(_describe, sampler, with_config)
+
+
+def _describe(sampler: "Sampler", with_config: bool) -> bytes:
     pipeline, sensor, board = sampler.pipeline, sampler.sensor, sampler.settings["board"]
     keeper, columns = sampler.keeper, None
     if pipeline.width <= MOST_COLUMNS:

@@ -100,13 +100,9 @@ def _context(plan: Plan) -> "array[int]":
     return array("i", words + [window_bits])
 
 
-def build(
+def _build(
     config: "Config", block: int, rate_hz: float, link: "Callable[[Any], Any]"
 ) -> "tuple[Plan, array[int], list[list[Any]], int]":
-    """The plan, its `ctx`, its steps, and how many of those run even if no row is due.
-
-    A step is `link` of its kernel and of its arguments, filled up to nine with None.
-    """
     plan, formulas = laid_out(config, block, rate_hz)
     plan.steps, plan.shared = [], {}
     plan.window_state, plan.stream_state, plan.other_state = [], [], []
@@ -121,3 +117,17 @@ def build(
         linked = [x if x is None or isinstance(x, int) else link(x) for x in step]
         steps.append(linked + [None] * (10 - len(step)))
     return plan, _context(plan), steps, per_frame
+
+
+def build(
+    config: "Config", block: int, rate_hz: float, link: "Callable[[Any], Any]"
+) -> "tuple[Plan, array[int], list[list[Any]], int]":
+    """The plan, its `ctx`, its steps, and how many of those run even if no row is due.
+
+    A step is `link` of its kernel and of its arguments, filled up to nine with None.
+    """
+    if config["keep"] == ["*"]:
+        return _build(config, block, rate_hz, link)
+    from .heap import compactly  # it names every column, and keeps few
+
+    return compactly(_build, config, block, rate_hz, link)

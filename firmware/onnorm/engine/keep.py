@@ -35,7 +35,7 @@ class Keep(Stage):
         """Drops the plan's signals and features that no kept column needs."""
         patterns = plan.config["keep"]
         wild = [(pattern, pattern.split("*")) for pattern in patterns if "*" in pattern]
-        exact, unused = set(patterns), set(patterns)
+        exact, unused = dict(zip(patterns, patterns)), set(patterns)
         signals: set[str] = set()
         kept, features = set(), set()
         for signal, feature, name in plan.every_column():
@@ -44,7 +44,7 @@ class Keep(Stage):
                 unused.difference_update(found, (name,))
                 signals.update(feature.inputs or (signal,))
                 features.add(feature.name)
-                kept.add(name)
+                kept.add(exact.get(name, name))  # a board then holds each name once
         for pattern in patterns:
             if pattern in unused:
                 names = [name for _, _, name in plan.every_column()]

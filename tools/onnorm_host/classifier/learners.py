@@ -13,9 +13,9 @@ from . import forest
 from .examples import Examples
 from .inputs import Inputs
 
-BYTES = 8000  # of a forest's tables. A board holds them as text too
+BYTES = 7400  # of a forest's tables. A board holds them as text too
 WEIGHTS = 3200  # a Pico multiplies so many within half a millisecond
-_MANY, _FEW = 208, 80  # columns for a linear model, and for the others
+_MANY, _FEW = 160, 80  # columns for a linear model, and for the others
 _NEURONS, _TREES, _STEPS, _BATCH = 32, 20, 400, 128
 
 Fitted = tuple[Any, np.ndarray]  # a classifier, and the columns that it reads
