@@ -259,6 +259,16 @@ def test_counters_wrap_unseen():
     assert frames[0] < 2**30 < frames[-1] and set(np.diff(frames)) == {3}
 
 
+def test_requests_that_queued_up_are_answered_once():
+    answers = []
+    for repeats in (1, 9):
+        rig = Rig()
+        rig.read()
+        rig.write(Session().request() * repeats)
+        answers.append(b"".join(rig.read() for _ in range(5)).count(b"fingerprint"))
+    assert answers == [1, 1]
+
+
 def test_a_repeated_answer_brings_no_row_twice():
     rig, session = Rig(), Session()
     rig.write(session.request())

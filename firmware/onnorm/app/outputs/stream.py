@@ -85,6 +85,7 @@ class Stream:
 
     def start(self, sampler: "Sampler") -> None:
         self._raw, self._failure = False, ""
+        self._greeted = -1  # the token of a HELLO that was answered since the last status
         self._boot = self._run = advance(self._run, 1)
         self._reported, self._slept_ms = self.clock.ticks_ms(), self._app.slept_ms
         self._describe(sampler)
@@ -99,7 +100,7 @@ class Stream:
             if waited >= _STATUS_MS:
                 slept_ms, self._slept_ms = self._slept_ms, self._app.slept_ms
                 self._idle = 1000 * (self._slept_ms - slept_ms & 0xFFFF) // waited
-                self._reported = self.clock.ticks_ms()
+                self._reported, self._greeted = self.clock.ticks_ms(), -1
             if waited >= _STATUS_MS or sampler.pipeline.status[0] != self._alarms:
                 self._report(sampler)
         elif waited >= _ERROR_MS or self._failure != self._app.failure:
@@ -244,7 +245,9 @@ class Stream:
             self._report(sampler)
         elif command == HELLO:
             self._raw = False
-            self._greet(sampler, token)
+            if token != self._greeted:  # a host's repeats may have queued up, and INFO is long
+                self._greeted = token
+                self._greet(sampler, token)
         elif command == LEARN or command == TEACH:
             if sampler.keeper:
                 sampler.keeper.obey(command == TEACH, number)
