@@ -69,7 +69,7 @@ def sharp(view: View) -> Fitted:
 
 def trees(view: View) -> Fitted:
     picked = view.best(_FEW)
-    leaves = max(32, 2 * view.classes)
+    leaves = min(max(32, 2 * view.classes), BYTES // (8 + 2 * view.classes))  # one tree must fit
     model = _trees(max_leaf_nodes=leaves, max_features=0.3).fit(view.X[:, picked], view.y)
     while forest.size([each.tree_ for each in model.estimators_]) > BYTES:
         model.estimators_.pop()

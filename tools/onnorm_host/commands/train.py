@@ -79,7 +79,7 @@ def _checked(args: argparse.Namespace) -> config.Settings:
         key for key, value in given.settings.items() if value != defaults.get(key)
     }
     if "preset" in keys or (given.given and args.config in config.PRESETS):
-        keys |= {"window", "hop", "derived", "features", "scale"}
+        keys |= {"channels", "window", "hop", "derived", "features", "scale"}
     fixed = {key: given.settings[key] for key in keys & set(given.settings) - {"model"}}
     if fixed.get("policy") == "frozen" and "constants" not in fixed:
         raise UserError('"policy" is frozen, but there are no constants; run onnorm fit first')
