@@ -36,6 +36,7 @@ def steady_rows(levels, per_second):
 def learn(x, strengths, per_second):
     """The states of rows that never fill all twelve slots with lasting ones, quietest first."""
     states, noise, near = [], np.full(x.shape[1], 0.04), limit(x.shape[1])
+    alike = min(1.5 * near, 3 * (near - x.shape[1]))
     lasting = max(round(3 * per_second), 2)
     for index, steady in enumerate(steady_rows(x[:, strengths].mean(1), per_second)):
         if not steady:
@@ -43,7 +44,7 @@ def learn(x, strengths, per_second):
         row = x[index]
         noise = noise + (np.minimum((row - x[index - 1]) ** 2 / 2, 4 * noise + 0.01) - noise) / 16
         far = [((row - s.mean) ** 2 / s.variance).sum() for s in states]
-        if min(far, default=np.inf) <= 1.5 * near:
+        if min(far, default=np.inf) <= max(1.5 * near, 2.5 * len(row)):
             state = states[np.argmin(far)]
             state.rows += 1
             before, state.mean = row - state.mean, state.mean + (row - state.mean) / state.rows
@@ -57,7 +58,7 @@ def learn(x, strengths, per_second):
             if other.stay < lasting:
                 other.stay = other.stay + 1 if other is state else max(other.stay - 1, 0)
             apart = (other.mean - state.mean) ** 2
-            twins = (apart / np.minimum(other.variance, state.variance)).sum() < 1.5 * near
+            twins = (apart / np.minimum(other.variance, state.variance)).sum() < alike
             if state.rows % 8 == 0 and other is not state and twins:
                 weights = np.array([state.rows, other.rows]) / (state.rows + other.rows)
                 state.variance = weights @ [state.variance, other.variance] + weights.prod() * apart

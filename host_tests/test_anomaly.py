@@ -97,6 +97,15 @@ def test_doubled_or_a_third_quieter_alarms_within_ten_seconds(constants, speed, 
     assert not watch.feed(machine.run(speed, 20))[-1] and not watch.pipeline.alarm
 
 
+@pytest.mark.parametrize("features", [["std"], ["spectrum"], ["mean", "max", "skew", "std"]])
+def test_other_features_serve_too(features):
+    machine = Machine()
+    watch = learned(machine, features=features, learn_s=400)
+    assert len(watch.pipeline.baseline()["states"]) == len(LOADS)
+    assert not watch.feed(np.vstack([machine.shift(warmth=0.5), machine.run(1, 20)])).any()
+    assert watch.delay(machine.run(1, 20, 2)) < 10
+
+
 def test_a_machine_that_runs_one_minute_in_twenty():
     machine, watch = Machine(6), Watch(learn_s=1200)
     for _ in range(2):

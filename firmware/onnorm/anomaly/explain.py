@@ -24,7 +24,7 @@ def _amount(pipeline: "Pipeline", name: str, word: float) -> "tuple[str, str]":
 
 def _word_of(log: int, knee: int) -> float:
     size = (2 ** (abs(log) / 4096) - 1) * (1 << knee)
-    return size if log > 0 else -size
+    return size if log >= 0 else -size
 
 
 def _passed(pipeline: "Pipeline", limits: "Limits") -> "Iterator[str]":

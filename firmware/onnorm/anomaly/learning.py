@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 _COLUMNS = const(0)
 _KNOWN = const(1)  # the distance within which a known state has nothing to learn from a row
 _JOIN = const(2)  # the distance within which a row joins a state
-_LASTING = const(3)  # rows in a stay that makes a state
-_FAST_SPAN = const(4)  # rows in the two averages of the level
-_SLOW_SPAN = const(5)
+_TWINS = const(3)  # the distance within which two states merge
+_LASTING = const(4)  # rows in a stay that makes a state
+_FAST_SPAN = const(5)  # rows in the two averages of the level
+_SLOW_SPAN = const(6)
 
 # learner
 _TAKEN = const(0)  # rows that the states hold or explain
@@ -196,7 +197,7 @@ def _settle(params: ptr32, learner: ptr32, means: ptr32, variances: ptr32, state
     if not learner[_ROWS + state] & 7:
         for other in range(int(SLOTS)):
             if other != state and variances[other * count] and learner[_ROWS + other]:
-                if int(_separation(means, variances, state, other, count)) < params[_JOIN]:
+                if int(_separation(means, variances, state, other, count)) < params[_TWINS]:
                     _merge(learner, means, variances, state, other, count)
 
 

@@ -32,10 +32,10 @@ def _is_strength(feature: "Feature") -> bool:
 
 
 def _knee(feature: "Feature") -> int:
-    """Words below 2**knee count by their difference: half a unit, or 128 counts for an offset."""
+    """Words below 2**knee count by their difference: half a unit, or 512 counts for an offset."""
     if feature.unit == "mm/s":  # 1/64 mm/s: about half a count at the low end of its band
         return max(feature.bits - 6, 0)
-    return feature.bits + 7 if _is_offset(feature) else max(feature.bits - 1, 0)
+    return feature.bits + 9 if _is_offset(feature) else max(feature.bits - 1, 0)
 
 
 def build(detector: "Detector", plan: "Plan") -> None:
@@ -74,7 +74,14 @@ def _build(detector: "Detector", plan: "Plan") -> None:
         detector.to_learn = rows_in(plan, "learn_s", config["learn_s"])
         detector.learner = plan.state(plan.other_state, WORDS + 2 * count)
         spans = [max(rows(plan, 3), 2), max(rows(plan, 0.6), 1), max(rows(plan, 2.4), 2)]
-        rules = [count, healthy + margin, 3 * (healthy + margin) // 2] + spans
+        # A state's second row lies about 2 * count from its first, but a twin's mean near 0.
+        near = 3 * (healthy + margin) // 2
+        rules = [
+            count,
+            healthy + margin,
+            max(near, 5 * healthy // 2),
+            min(near, 3 * margin),
+        ] + spans
         plan.step(
             learn, rules, detector.learner, means, variances, strengths, logs, levels, plan.status
         )
