@@ -138,7 +138,7 @@ def test_the_log_keeps_its_bound_and_spreads_its_wear(kb, days):
     assert 4 * blocks <= kb + 16 and not log.damaged and frames[-1] == entries - 1
     assert span > min(days - 0.1, 60)
     assert kb / 130 < recent < kb / 40 and np.diff(frames).max() <= 120
-    assert len(log.events().filter(event="alarm")) == entries // 1000
+    assert len(log.events().filter(event="alarm")) == (entries - 1) // 1000
     assert sum(erases) < 1.25 * entries and (days < 100 or yearly.max() < 12_500)
 
 
