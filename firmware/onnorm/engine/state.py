@@ -4,6 +4,7 @@ from ..config.fingerprint import fingerprint
 from ..envelope import pack, unpack
 from ..fixedpoint.buffers import u16_zeros
 from ..fixedpoint.rational import five_digits
+from .window import ORIGIN, PENDING, UNBROKEN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,11 +22,13 @@ def _parts(plan: "Plan", cursor: "array[int]") -> "tuple[str, list[array[int]]]"
 
 def save(plan: "Plan") -> bytes:
     """A pipeline's state. It does not depend on `block`."""
-    cursor, origin, held = plan.cursor.rewound(plan.lookback)
+    cursor = plan.cursor.words[:]  # saved as if each run of the history were rewound
+    origin, cursor[ORIGIN] = cursor[ORIGIN], 0
+    first, last = 0 if cursor[UNBROKEN] else plan.lookback, plan.lookback + cursor[PENDING]
     identity, arrays = _parts(plan, cursor)
     for signal, run in enumerate(arrays[-len(plan.signals) :]):
         start = signal * plan.stride + origin
-        run[held.start : held.stop] = plan.history[start + held.start : start + held.stop]
+        run[first:last] = plan.history[start + first : start + last]
     return pack(identity, arrays)
 
 

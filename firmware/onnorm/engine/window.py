@@ -18,10 +18,6 @@ from .context import (
     window_length,
 )
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from array import array
-
 # The cursor's words
 ORIGIN = const(0)  # where what is kept of the history starts
 PENDING = const(1)  # frames since the next window's start
@@ -130,9 +126,3 @@ class Cursor:
 
     def warm_up(self, updates: int) -> None:
         self.words[COLD] = updates
-
-    def rewound(self, before: int) -> "tuple[array[int], int, range]":
-        """The words as if each run were rewound, how far that moves it, and what of it counts."""
-        words = self.words[:]
-        origin, words[ORIGIN] = words[ORIGIN], 0
-        return words, origin, range(0 if words[UNBROKEN] else before, before + words[PENDING])

@@ -14,10 +14,8 @@ from .cases import Case
 from .runtimes import Runtime
 
 _PIECE = 3072  # bytes of frames in one line of code
+_IMPORTS = "import gc\nfrom array import array\nfrom binascii import a2b_base64\n"
 _START = """
-import gc
-from array import array
-from binascii import a2b_base64
 frames = array("h", bytes(384))
 gc.collect()
 used = getattr(gc, "mem_alloc", int)
@@ -42,12 +40,17 @@ class Meter:
     Nothing is timed twice.
     """
 
-    def __init__(self, runtime: Runtime, signals: dict[str, NDArray[np.int16]]) -> None:
+    def __init__(
+        self, runtime: Runtime, signals: dict[str, NDArray[np.int16]], peer: bool = False
+    ) -> None:
+        """For a `peer`, onnorm is not loaded: a fuller heap would slow its collections."""
         self._runtime, self._signals = runtime, signals
         self._scripts: set[str] = set()
         self._playing: tuple[str, int] | None = None
         self._known: dict[tuple[str, str], float | None] = {}
-        self.ram = int(runtime.run(_START))  # 0 where the runtime does not tell
+        self.ram = int(
+            runtime.run(_IMPORTS + ("print(0)" if peer else _START))
+        )  # 0 where the runtime does not tell
 
     def has_ulab(self) -> bool:
         probe = "try:\n import ulab\n print(1)\nexcept ImportError:\n pass"

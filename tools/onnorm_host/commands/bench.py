@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
         if not peer and place == "pico":
             try:
                 theirs = stack.enter_context(at("circuitpython"))
-                peer = Meter(theirs, frames)
+                peer = Meter(theirs, frames, peer=True)
             except UserError as error:
                 print(f"Without ulab: {error}")
         if peer:
