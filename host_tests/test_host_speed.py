@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import onnorm
 import onnorm_host
 from onnorm_host.bench import replay as bench
 
@@ -61,3 +62,12 @@ def test_the_pandas_script_writes_the_same_features(tmp_path):
     assert list(ours) == list(theirs) and len(ours) == 43
     assert ours.iloc[:, :2].equals(theirs.iloc[:, :2])
     np.testing.assert_allclose(ours, theirs, atol=0.005, rtol=0.003)
+
+
+@pytest.mark.parametrize("step", [2, -1])
+def test_the_compiled_pipeline_takes_strided_frames(step):
+    samples = np.random.default_rng(0).integers(-999, 999, 32, np.int16)[::step][:16]
+    config = {"channels": ["ax"], "window": 8, "hop": 8, "scale": "none"}
+    ours, plain = (module.Pipeline(config, block=16) for module in (onnorm_host, onnorm))
+    assert ours.feed(samples) == plain.feed(samples) == 2
+    assert ours.rows == plain.rows

@@ -18,12 +18,15 @@ _engines: list[llvm.ExecutionEngine] = []  # they own the code
 
 
 def address(buffer: Any) -> ctypes.c_void_p:
-    """Where an array's or a view's items lie. The caller keeps it alive."""
+    """Where an array's or a view's items lie. The caller keeps it alive.
+
+    Strided frames, which kernels only read, are copied, and the pointer keeps the copy alive.
+    """
     if isinstance(buffer, array):
         return ctypes.c_void_p(buffer.buffer_info()[0])
     import numpy as np
 
-    return np.frombuffer(buffer, np.uint8).ctypes.data_as(ctypes.c_void_p)
+    return np.ascontiguousarray(buffer).ctypes.data_as(ctypes.c_void_p)
 
 
 class _Pointer:
