@@ -308,6 +308,15 @@ def test_a_full_disk_is_one_line_and_leaves_whole_rows(folder, capsys, name, kep
     assert (folder / "all.csv").read_bytes().startswith(rows)
 
 
+def test_a_failed_write_names_the_parquet_file_that_holds_the_rows(folder, capsys):
+    options = ["--rows", "9999", "-o", "r.parquet"]
+    with disk_full_at(20_000):
+        assert main(["stream", "--simulate", *configured(folder, SMALL), *options]) == 1
+    assert capsys.readouterr().err.endswith("those so far are in r.parquet\n")
+    assert sorted(os.listdir()) == ["config.json", "r.parquet"]
+    assert len(pl.read_parquet("r.parquet")) > 50
+
+
 @pytest.mark.parametrize("name", ["again.csv", "again.parquet"])
 def test_a_replay_that_is_ended_or_fills_the_disk_leaves_nothing(folder, monkeypatch, name):
     assert main(["stream", "--simulate", "--rows", "40", *FILES]) == 0

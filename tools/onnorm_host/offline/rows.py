@@ -157,8 +157,13 @@ class RowsWriter(RowsTable):
     def __exit__(self, *failure: Any) -> None:
         if failure[0] and not self._live:
             self._stack.__exit__(*failure)
-        else:
-            self.close()
+            return
+        error, converted = failure[1], self._parquet
+        self.close()
+        if converted and isinstance(error, OSError) and error.filename == journal(self._path):
+            raise UserError(
+                f"cannot write more rows: {error.strerror}; those so far are in {self._path}"
+            ) from error
 
     def _emit(self, header: bool = False) -> None:
         if not (header or self._pending):
