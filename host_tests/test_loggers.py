@@ -111,6 +111,8 @@ AT_50_HZ = {
     "title in cells": log(
         ROW, f"Sampling frequency (kHz),0.05\nBaud rate,9600\n{NAMED}\n", rate=50
     ),
+    "dt": log("0.02," + ROW, f"dt (s),{NAMED}\n", rate=50),
+    "interval": log(ROW + ",20000", f"{NAMED},Interval_us\n", rate=50),
     "period": log(ROW, f"Sample interval = 20 ms\n{NAMED}\n", rate=50),
     "column": log(ROW + ",50.00", f"{NAMED},rate_hz\n", rate=50),
     "monitor": log("{day} -> " + ROW, f"23:59:58.200 -> {NAMED}\n", rate=50),
@@ -319,6 +321,70 @@ def test_late_or_coarse_stamps_show_only_true_holes(name):
     assert stamped(ms, rate) == ([], pytest.approx(rate, rel=0.002))
     (gap,), _ = stamped(ms + (FRAMES >= 1280) * 640_000 // rate, rate)
     assert gap == (1280, pytest.approx(640, rel=0.15))
+
+
+@pytest.mark.parametrize("name", ["dt", "delta_t", "interval", "deltaTime [ms]"])
+@pytest.mark.parametrize("first", [0, 5000])
+def test_intervals_are_a_clock(name, first, monkeypatch):
+    monkeypatch.setattr(table, "BLOCK", 2000)
+    frames = np.delete(np.arange(303), [200, 201, 202])
+    steps = [first, *np.diff(frames * 1000 // 95)]
+    lines = log(ROW, rate=95, frames=frames).splitlines(True)
+    text = f"{name},{NAMED}\n" + "".join(map("{},{}".format, steps, lines))
+    recording = opened(text)
+    assert recording.rate_hz == pytest.approx(95, rel=0.001)
+    assert [item.lost for item in recording if isinstance(item, Gap)] == [3]
+
+
+def test_stamps_win_over_intervals_and_may_bear_their_name():
+    assert opened(log("3,{ms}," + ROW, f"dt_ms,time_ms,{NAMED}\n")).rate_hz == 100
+    assert opened(log("{ms}," + ROW, f"delta_t,{NAMED}\n")).rate_hz == 100
+    assert opened(log("10.5," + ROW), units="g", columns="dt,ax,ay,az").rate_hz == 95.238
+
+
+@pytest.mark.parametrize(
+    "share, stamp, block", [(0.01, "{ms},", 1 << 21), (0.05, "{day},", 2000), (1, "{ms},", 2000)]
+)
+def test_rows_logged_twice_count_once(share, stamp, block, monkeypatch, capsys):
+    monkeypatch.setattr(table, "BLOCK", block)
+    frames = np.repeat(range(300), 1 + (np.random.default_rng(1).random(300) < share))
+    clean = assert_true_rows(log(stamp + ROW, f"time,{NAMED}\n"))
+    assert assert_true_rows(log(stamp + ROW, f"time,{NAMED}\n", frames=frames)).equals(clean)
+    assert "repeats the row before" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rate", [1100, 1667, 6667])
+@pytest.mark.parametrize("noise", [0, 0.3, 5])
+def test_a_quiet_sensor_under_coarse_stamps_keeps_every_row(rate, noise):
+    counts = np.random.default_rng(rate).normal(0, noise, 3000).round().astype(int)
+    text = "time_ms,ax\n" + "".join(map("{},{}\n".format, FRAMES * 1000 // rate, counts))
+    recording = opened(text, {"channels": ["ax"], "rate_hz": rate})
+    assert np.vstack(list(recording.counts()))[:, 0].tolist() == counts.tolist()
+
+
+@pytest.mark.parametrize("firsts", [[0], [1], [7], [1, 0], range(256), [21.5, 21.6, 21.4]])
+@pytest.mark.parametrize("head, row", [(NAMED, ROW), (f"V,{NAMED}", "3.3," + ROW)])
+def test_an_unnamed_first_cell_shifts_no_column(firsts, head, row):
+    lines = enumerate(log(row).splitlines(True))
+    text = "".join(f"{firsts[i % len(firsts)]},{line}" for i, line in lines)
+    for header, options in ((head + "\n", {}), (head + "\n", IN_ORDER), ("", IN_ORDER)):
+        with pytest.raises(UserError, match="--columns"):
+            opened(header + text, **options)
+    columns = "_," * (head.count(",") - 1) + "ax,ay,az"
+    assert_true_rows(f"{head}\n{text}", units="g", columns=columns)
+
+
+def test_columns_that_miss_gravity_by_one_are_refused():
+    with pytest.raises(UserError, match="reads 7 g, but 1 g one column to the right"):
+        opened(log("7," + ROW), units="g", columns="ax,ay,az,_")
+    assert_true_rows(log("7," + ROW), units="g", columns="_,ax,ay,az")
+
+
+def test_one_channel_that_now_and_then_matches_in_a_burst_keeps_every_row():
+    counts = np.where(FRAMES % 40 == 1, FRAMES - 1, FRAMES)
+    text = "time_ms,ax\n" + "".join(map("{},{}\n".format, FRAMES // 4 * 40, counts))
+    recording = opened(text, {"channels": ["ax"], "rate_hz": 100})
+    assert sum(map(len, recording.counts())) == 3000
 
 
 def test_lost_frames_give_no_row_unless_they_are_bridged(capsys):

@@ -37,6 +37,7 @@ class Time:
     unit: str | None
     kind: Any  # its type, for Table.read
     tick: float  # what its last digit is worth
+    intervals: bool  # each cell is the time since the row before
 
 
 class Columns:
@@ -105,22 +106,24 @@ class Columns:
         found, strange = {}, []
         for i, meaning in enumerate(self._meanings):
             cells = self._table.layout.cells(i)
-            if i in taken or not cells or (i < len(self._roles) and not meaning.is_time):
+            skipped = i < len(self._roles) and not (meaning.is_time or meaning.is_interval)
+            if i in taken or not cells or skipped:
                 continue
             named = meaning.is_time or meaning.may_be_time or ":" in cells[0]
-            if not named and (rated or meaning.axis or meaning.unit):
+            if not (named or meaning.is_interval) and (rated or meaning.axis or meaning.unit):
                 continue
             kind, times = _as_times(cells)
             steps = np.diff(times)
             likely = (steps > 0).sum() > 3 * (steps < 0).sum() if named else _tick(steps)
-            if kind and (meaning.is_time or likely):
+            intervals = meaning.is_interval and kind == pl.Float64 and _are_intervals(times)
+            if kind and (meaning.is_time or likely or intervals):
                 unit = meaning.unit or self._headings[i].unit if kind == pl.Float64 else "s"
                 unit = unit if unit in SECONDS else None
                 digits = [len(d) for c in cells for d in re.findall(r"[.,](\d+)[^\d.:]*$", c)]
                 tick = 10.0 ** -max(digits, default=0) * all("e" not in c.lower() for c in cells)
                 rises = (steps > 0).sum() >= 0.9 * len(steps)
                 rank = named, rises, kind == pl.Float64, meaning.is_time, bool(unit)
-                found[Time(i, unit, kind, tick)] = rank
+                found[Time(i, unit, kind, tick, intervals)] = not intervals, *rank
             elif meaning.is_time or (not kind and not rated and _clocklike(cells)):
                 strange.append(f"{self._table.name(i)} holds {cells[0][:40]!r}")
         if strange and not found:
@@ -232,6 +235,12 @@ def _tick(steps: np.ndarray) -> bool:
     if len(steps) < 30 or (usual := np.median(steps)) == 1:
         return False
     return bool(np.mean(abs(steps - usual) < usual / 2) > 0.7 and np.mean(steps < 0) < 0.01)
+
+
+def _are_intervals(times: np.ndarray) -> bool:
+    """Whether a column such as `dt` holds steps, and not the time since the start."""
+    steps = np.diff(times)
+    return bool(times.sum() > 0 and (steps > 0).sum() <= 3 * (steps < 0).sum() + 2)
 
 
 def _clocklike(cells: list[str]) -> bool:

@@ -40,6 +40,12 @@ def misfit(names: list[str], sample: list[list[str]], width: int, longest: int) 
     steps, first = {b - a for a, b in pairwise(starts)} or {0}, heading(names[0])
     if (first.axis and min(steps) >= 0 < max(steps)) or (first.is_time and steps == {1}):
         return "which begin with what may be their numbers or times"
+    axes = [i for i, name in enumerate(names) if heading(name).axis]
+    if len(axes) > 1:
+        one, two = ({row[i] for row in sample if i < len(row)} for i in axes[:2])
+        whole = [not any("." in cell or "," in cell for cell in cells) for cells in (one, two)]
+        if len(one) == 1 < len(two) or whole == [True, False]:
+            return f"and those under {names[axes[0]][:40]!r} are unlike the next axis's"
     return ""
 
 

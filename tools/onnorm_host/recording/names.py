@@ -31,6 +31,7 @@ _SENSOR = (
 _AXIS = r"(?P<axis>[xyz])(?:axis)?"
 _CHANNEL = [re.compile(f"(?:imu|raw)*{p}") for p in (f"{_SENSOR}?{_AXIS}", _AXIS + _SENSOR)]
 _TIME = re.compile(r"(imu|elapsed|unix|sample)?(t|ts|time|timestamps?|datetime|date|epoch|elapsed)")
+_INTERVAL = re.compile(r"(sampl(e|ing))?(dt|(t|time)?(delta|interval)|deltat(ime)?|timediff)")
 _CELL = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _TIMELY = "time|stamp|clock|tick|epoch|elapsed|utc|millis|micros|nanos|seconds"
 _NUMBER = r"(\d+(?:[.,]\d+)?)"
@@ -58,6 +59,10 @@ class Heading:
             return True
         temperature = self.name == "t" and self.unit not in (None, *SECONDS)  # as in T [degC]
         return bool(_TIME.fullmatch(self.name)) and not temperature
+
+    @property
+    def is_interval(self) -> bool:
+        return bool(_INTERVAL.fullmatch(self.name)) and self.unit in (None, *SECONDS)
 
     @property
     def may_be_time(self) -> bool:

@@ -13,11 +13,12 @@ from onnorm.units import ACCEL, GYRO, per_count
 from ..config import Settings
 from ..errors import UserError
 from .blocks import Block, Hole
-from .columns import ASK_UNITS, Channel, Columns
+from .columns import ASK_UNITS, Channel, Columns, roles
 from .events import Event, Label
 from .gravity import misread_gravity
-from .names import rates_in
+from .names import is_number, number_in, rates_in
 from .options import SECONDS, FileOptions
+from .repeats import without_repeats
 from .table import Cells, Table
 from .timebase import LOOK_AHEAD, WANDER, Timebase, measure, near
 
@@ -47,7 +48,11 @@ class Source:
         self.timebase: Timebase | None = None
         self.unit: str | None = None
         moving = [c for n, c in zip(names, self._channels, strict=True) if n in ACCEL + GYRO]
-        weighed = not recorded and sensor != "g" and any(options.units or c.whole for c in moving)
+        layout = table.layout
+        unnamed = layout.names and not layout.names[-1] and len(roles(options)) < layout.width
+        self._may_be_shifted = unnamed and any(map(is_number, layout.cells(layout.width - 1)))
+        doubted = any(options.units or c.whole or self._may_be_shifted for c in moving)
+        weighed = not recorded and sensor != "g" and doubted
         accelerations = columns.accelerations(settings) if weighed else []
         if self._time or accelerations:
             head = self._head(accelerations)
@@ -75,11 +80,15 @@ class Source:
         return self._with_holes(blocks) if self.timebase else blocks
 
     def _read(self, channels: list[Channel], labels: int | None, note: Any) -> Iterator[Block]:
-        types: dict[int, Any] = {c.column: pl.Int16 if c.whole else pl.Float64 for c in channels}
+        read = self._channels + channels
+        types: dict[int, Any] = {c.column: pl.Int16 if c.whole else pl.Float64 for c in read}
         types |= {} if labels is None else {labels: pl.String}
         types |= {self._time.column: self._time.kind} if self._time else {}
         label, last = None, np.empty(0)
-        for cells in self.table.read(types):
+        blocks = self.table.read(types)
+        if self._time and not self._time.intervals:
+            blocks = without_repeats(self.table, blocks, self._time.column, self._taken)
+        for cells in blocks:
             notes = cells.notes.items() if note else ()
             rows = cells.lines.searchsorted(list(cells.notes)).tolist()
             events = [(r, e) for r, (n, t) in zip(rows, notes, strict=False) if (e := note(t, n))]
@@ -93,6 +102,9 @@ class Source:
             times = cells.columns[self._time.column].to_numpy() if self._time else np.empty(0)
             if self._time and self._time.kind == pl.Time:
                 times = np.unwrap(np.append(last, times), period=_HALF_DAY)[len(last) :]
+                last = times[-1:]
+            elif self._time and self._time.intervals and len(times):
+                times = last.sum() + times.cumsum()
                 last = times[-1:]
             yield Block(self._values(cells, channels), cells.lines, times, events)
 
@@ -147,7 +159,18 @@ class Source:
     def _weigh(self, head: Block, channels: list[Channel], settings: Settings) -> None:
         """Refuse counts that are not the config's. A unit that the user stated is only queried."""
         path, count = self.table.path, per_count(settings, "ax")
-        if (gravity := misread_gravity(head.values, count)) and channels[0].whole:
+        if (gravity := misread_gravity(head.values, count)) and self._may_be_shifted:
+            raise UserError(
+                f"{path}: gravity reads {gravity:.2g} g, and the rows have more cells than the "
+                "header has names, so the columns may have shifted; mend the header, or say what "
+                "each cell holds with --columns"
+            )
+        if gravity and not self.table.layout.names and self._next_cells_weigh_1g(channels, count):
+            raise UserError(
+                f"{path}: gravity reads {gravity:.2g} g, but 1 g one column to the right; begin "
+                "--columns with _ to skip the first cell, or add a header if it is right"
+            )
+        if gravity and channels[0].whole:
             raise UserError(
                 f"{path}: gravity reads {gravity:.2g} g, as 1 g is about {gravity / count:.0f} "
                 f"counts here and {1 / count:.0f} in the config; say what one count is, as in "
@@ -161,6 +184,15 @@ class Source:
                 f"{self.table.where(head.lines[0])} holds no samples, as all are far out of range; "
                 "delete the lines above the samples, and give --rate"
             )
+
+    def _next_cells_weigh_1g(self, channels: list[Channel], count: float) -> bool:
+        layout = self.table.layout
+        if layout.width - 1 in self._taken:
+            return False
+        rows = zip(*(layout.cells(channel.column + 1) for channel in channels), strict=False)
+        values = [list(map(number_in, row)) for row in rows if all(map(is_number, row))]
+        size = np.median(np.linalg.norm(values, axis=1)) if values else 0
+        return bool(0.8 < size * channels[0].factor * count < 1.25)
 
     def _measure(self, times: np.ndarray, nominal: float) -> None:
         assert self._time
