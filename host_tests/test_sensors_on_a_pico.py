@@ -1,6 +1,7 @@
 """Each kind of sensor from `flash` to `replay`, on the official firmware of an emulated Pico."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -16,11 +17,15 @@ pytestmark = pytest.mark.soak
 
 
 def stream_and_replay(capsys, port, folder, count):
-    """The rows of a recording that lost nothing, and that replays to the same bytes."""
+    """The rows of a recording that lost nothing, and that replays to the same bytes.
+
+    A source without a FIFO may miss a frame before the first, while the board answers the host.
+    """
     rows, raw, again = (folder / name for name in ("rows.csv", "raw.csv", "again.csv"))
     options = ("--rows", count, "-o", rows, "--record", raw, "--timeout", 600)
     status, _, told = command(capsys, "stream", "--port", port, *options)
-    assert status == 0 and "no loss" in told, told
+    gaps = re.findall(r"at frame (\d+): read too late", told)
+    assert status == 0 and ("no loss" in told or gaps == ["0"]), told
     assert command(capsys, "replay", raw, "-o", again)[0] == 0
     assert again.read_bytes() == rows.read_bytes()
     return np.genfromtxt(rows, delimiter=",", names=True)

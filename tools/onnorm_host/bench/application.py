@@ -171,7 +171,7 @@ def on_circuitpython() -> None:
     rig = Rig(runtime=CIRCUITPYTHON)
     rate, lossless, idle = sustain({}, 10, True, rig)
     print(f"  default config at {rate:g} Hz, rows and raw frames: {_verdict(lossless, idle)}")
-    rate, _, idle = highest({}, 10, rig, most_hz=833)
+    rate, _, idle = highest({}, 5, rig, most_hz=833)
     print(f"  motion: holds {rate:g} Hz, idle {idle:.0%}")
 
 
