@@ -5,7 +5,7 @@ Each name loads its module on first use, so a board holds only the code that it 
 
 import sys
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
