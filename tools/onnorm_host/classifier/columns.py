@@ -13,6 +13,7 @@ from ..errors import UserError
 WINDOWS = (8, 16, 32, 64, 128, 256, 512)  # powers of two, for the FFT
 # A Pico's share of time for the features, and what they take of it for each sample of a window
 _LOAD, _SAMPLE_S = 0.4, 10e-6
+_LONGEST_WITH_JERKS, _LONGEST_WITH_GRAVITY = 128, 256  # a Pico holds a window of every signal
 _PLAIN = ["mean", "std", "min", "max", "crossings"]
 
 
@@ -28,7 +29,8 @@ def offered(
     channels, rate = fixed["channels"], fixed["rate_hz"]
     triads = {t[0][0]: ", ".join(t) for t in (ACCEL, GYRO) if set(t) <= set(channels)}
     derived = {f"{name}mag": f"magnitude({axes})" for name, axes in triads.items()}
-    for name, vector in triads.items() if "a" in triads else ():
+    gravity = "a" in triads and (any_way_up or window <= _LONGEST_WITH_GRAVITY)
+    for name, vector in triads.items() if gravity else ():
         vector += f", {triads['a']}" * (name == "g")
         derived |= {f"{name}v": f"vertical({vector})", f"{name}h": f"horizontal({vector})"}
     if any_way_up and ("a" not in triads or {"derived", "keep"} & set(fixed)):
@@ -37,10 +39,10 @@ def offered(
             "leave out the option, or those keys"
         )
     derived = {name: formula for name, formula in derived.items() if name not in channels}
-    axes = list(derived) if any_way_up else list(channels)  # these have every feature
+    axes = list(derived) if any_way_up else list(channels)
     jerks = {f"{name}-jerk": f"jerk({name})" for name in axes[:6] if len(name) < 28}
+    jerks = {} if "features" in fixed or window > _LONGEST_WITH_JERKS else jerks
     config: configs.Settings = {"window": window, "scale": "none"}
-    jerks = {} if "features" in fixed else jerks
     config["derived"] = [f"{name} = {formula}" for name, formula in (derived | jerks).items()]
     if "derived" in fixed:
         derived, jerks = {text.partition("=")[0].strip(): "" for text in fixed["derived"]}, {}

@@ -56,9 +56,8 @@ class Events:
     def _measured(self) -> dict[str, np.ndarray]:
         """The size at each frame, in the commands' units, of each signal that may trigger."""
         offered = self._offered()
-        names = offered["channels"] + [
-            text.partition("=")[0].strip() for text in offered["derived"]
-        ]
+        derived = [text.partition("=")[0].strip() for text in offered["derived"]]
+        names = offered["channels"] + derived
         names = [name for name in ("gmag", "jolt") if name in names] or names
         settings = unscaled(offered | {"features": ["sample"], "keep": ["*"]})
         settings["keep"] = [f"{name}_sample" for name in names]
