@@ -182,6 +182,7 @@ def test_only_the_code_that_a_config_uses_is_loaded():
         "features.sample",
         "scaling.gains",
         "scaling.inverse_roots",
+        "scaling.schedules",
         "scaling.score",
     ]
     assert not {"numpy", "onnorm_host", "onnorm.engine.state", "onnorm.derived"} & set(loaded)

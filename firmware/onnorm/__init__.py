@@ -42,6 +42,13 @@ def unload(module: "Any") -> None:
         sys.modules.pop(module.__name__).__dict__.clear()
 
 
+def unload_since(loaded: "list[str]") -> None:
+    """Unload each of this package's modules that was imported since `list(sys.modules)`."""
+    for name in sorted(sys.modules, reverse=True):
+        if name.startswith(__name__) and name not in loaded:
+            unload(sys.modules[name])
+
+
 def config_error(key: str, value: object, allowed: str, near: "Any" = ()) -> ValueError:
     """The one-line error for a bad setting, with the nearest of the spellings in `near`."""
     guess = ""

@@ -2,9 +2,7 @@
 
 from . import unload
 from ._viper import micropython
-from .config import resolved
 from .engine.context import FRAME_MASK, SATURATED
-from .engine.window import advance, blank
 from .fixedpoint.buffers import address, checked, clear, frame_count, i32_zeros
 
 TYPE_CHECKING = False
@@ -13,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .config.settings import Config
+    from .engine.plan import Plan
 
 
 class Pipeline:
@@ -23,6 +22,16 @@ class Pipeline:
     Given a `fingerprint`, here or in the config, the pipeline refuses to be any other.
     """
 
+    # engine/builder.py sets these.
+    config: "Config"
+    block: int
+    rate_hz: float
+    _plan: "Plan"
+    _buffers: "tuple[Any, ...]"
+    _steps: "list[list[Any]]"
+    _intake: "list[Any]"
+    _call: "tuple[Any, ...]"  # all that `feed` uses, since each look-up takes a Pico 2 us
+
     def __init__(
         self,
         config: "Config | str",
@@ -31,23 +40,14 @@ class Pipeline:
         fingerprint: "str | None" = None,
     ) -> None:
         demanded = fingerprint, config.get("fingerprint") if isinstance(config, dict) else None
-        arguments = self.config, self.block, self.rate_hz = resolved(config, block, true_rate_hz)
         from .engine import builder, stages
 
         try:
-            plan, ctx, steps, per_frame = builder.build(*arguments + (self._link,))
+            builder.build(self, config, block, true_rate_hz)
         finally:
             unload(builder)
             unload(stages)
-        self._plan, self._ctx, self._clear = plan, ctx, self._link(clear)
-        # The step that reads the frames holds the last buffer that was checked.
-        self._intake = next(step for step in steps if step[1] is None)
-        call = map(self._link, (advance, ctx, plan.cursor.words, plan.history, plan.rows))
-        warm = [step for step, given in zip(steps, plan.steps) if given[0] is not blank]
-        self._call: Any = tuple(call) + (steps[:per_frame], warm, self._intake, len)  # one look-up
-        self._steps = steps
-        if "trigger" in self.config:
-            plan.trigger.attach(self)
+        plan, self._clear = self._plan, self._link(clear)
         self._channels = plan.channels
         self._laps = 0  # for transform, which unwraps frame numbers
         self._last: float = 0
@@ -64,7 +64,7 @@ class Pipeline:
                 demand(self.config, wanted)
 
     def _link(self, item: "Any") -> "Any":
-        """What a call uses for a kernel or a buffer. The plan keeps it alive, and in place."""
+        """What a call uses for a kernel or a buffer. Nothing moves a buffer once it is made."""
         return item if callable(item) else address(item)
 
     @micropython.native
@@ -134,7 +134,9 @@ class Pipeline:
 
     def statistics(self) -> "list[tuple[float, float]]":
         """The scaler's (mean, scale) now, for each signal or column that it scores."""
-        return self._plan.statistics()
+        from .scaling.statistics import statistics
+
+        return statistics(self._plan)
 
     @property
     def frame(self) -> int:

@@ -1,8 +1,9 @@
 """The sensor, the pipeline and the stored baseline, with no link to a host."""
 
+import sys
 from array import array
 
-from ..config import resolved
+from .. import unload_since
 from ..sensor import PERIOD_MS, open_sensor
 
 TYPE_CHECKING = False
@@ -36,7 +37,11 @@ class Sampler:
         store: "Any" = None,
     ) -> None:
         self.settings = settings
-        config = settings["config"] = resolved(settings["config"])[0]
+        loaded = list(sys.modules)
+        from ..config.settings import resolve
+
+        config = settings["config"] = resolve(settings["config"])
+        unload_since(loaded)
         block = max(8, min(128, int(config["rate_hz"]) * PERIOD_MS // 500))  # two periods
         self.frames = array("h", bytearray(2 * block * len(config["channels"])))
         self.count = self.made = 0  # frames and rows of the last step

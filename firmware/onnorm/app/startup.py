@@ -1,6 +1,6 @@
 """From the flashed settings to the outputs. A board drops this code once it has run.
 
-A new output is a module in outputs/ with a subclass of `Output`, and an entry in `open_outputs`.
+A new output is a module in outputs/ with a subclass of `Output`, and a line in `open_outputs`.
 """
 
 import json
@@ -30,16 +30,10 @@ def open_outputs(app: "Application") -> "list[Output]":
     """The outputs that the settings ask for, but for the stream. Only their code is loaded."""
     settings = app.settings = app.settings or read_settings()
     outputs: list[Output] = []
-    if settings.get("alarm_pin") is not None:
-        from .outputs.pin import AlarmPin
-
-        outputs.append(AlarmPin(app))
-    if settings.get("log"):
-        from .outputs.log import Log
-
-        outputs.append(Log(app))
-    if settings.get("output") == "text" and app.stream:
-        from .outputs.text import Text
-
-        outputs.append(Text(app.stream))
+    add, text = outputs.append, settings.get("output") == "text" and app.stream
+    # fmt: off
+    if settings.get("alarm_pin") is not None: from .outputs.pin import AlarmPin; add(AlarmPin(app))
+    if settings.get("log"): from .outputs.log import Log; add(Log(app))
+    if text: from .outputs.text import Text; add(Text(app.stream))
+    # fmt: on
     return outputs

@@ -1,23 +1,22 @@
 """Turns a config into a plan. A board drops this code once it has run."""
 
+import sys
 from array import array
 
-from .. import config_error
+from .. import config_error, unload_since
 from .._viper import const
 from ..features import feature_named
 from ..fixedpoint.buffers import i32_zeros, u16_zeros
 from .context import CALL_WORDS
 from .plan import Plan
 from .stages import stages
-from .window import Cursor
+from .window import Cursor, advance, blank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
     from ..config.settings import Config
     from ..derived import Formula
+    from ..pipeline import Pipeline
 
 _MOST_WORDS = const(1 << 26)
 
@@ -29,7 +28,7 @@ def laid_out(config: "Config", block: int, rate_hz: float) -> "tuple[Plan, list[
     window, hop = plan.window, plan.hop = config["window"], config["hop"]
     plan.lookback = hop if 2 * hop < window else 0
     plan.most_rows = (block - 1) // hop + 1
-    plan.stride = plan.lookback + window - 1 + max(block, 128, window // 2)
+    plan.stride = plan.lookback + window - 1 + max(block, min(4 * block, 128), window // 2)
     plan.signals = plan.names = list(config["channels"])
     plan.channels, plan.origins, plan.unsigned = len(plan.names), list(plan.names), []
     formulas = []
@@ -100,34 +99,52 @@ def _context(plan: Plan) -> "array[int]":
     return array("i", words + [window_bits])
 
 
-def _build(
-    config: "Config", block: int, rate_hz: float, link: "Callable[[Any], Any]"
-) -> "tuple[Plan, array[int], list[list[Any]], int]":
-    plan, formulas = laid_out(config, block, rate_hz)
+def _build(pipeline: "Pipeline") -> None:
+    plan, formulas = laid_out(pipeline.config, pipeline.block, pipeline.rate_hz)
     plan.steps, plan.shared = [], {}
     plan.window_state, plan.stream_state, plan.other_state = [], [], []
-    plan.cursor, plan.status = Cursor(config["scale"] == "samples"), i32_zeros(3)
+    plan.cursor, plan.status = Cursor(plan.config["scale"] == "samples"), i32_zeros(3)
     plan.history = u16_zeros(plan.stride * len(plan.signals))
     plan.rows = i32_zeros(plan.most_rows * plan.width)
     plan.table = i32_zeros(plan.most_rows * plan.table_width) if plan.kept else plan.rows
     per_frame = _add_steps(plan, formulas)
-    plan.shared.clear()
-    steps = []
+
+    link, ctx = pipeline._link, _context(plan)
+    steps, warm = [], []
     for step in plan.steps:
         linked = [x if x is None or isinstance(x, int) else link(x) for x in step]
         steps.append(linked + [None] * (10 - len(step)))
-    return plan, _context(plan), steps, per_frame
+        if step[0] is not blank:
+            warm.append(steps[-1])
+    # The step that reads the frames holds the last buffer that was checked.
+    intake = pipeline._intake = next(step for step in steps if step[1] is None)
+    call = tuple(map(link, (advance, ctx, plan.cursor.words, plan.history, plan.rows)))
+    pipeline._call = call + (steps[:per_frame], warm, intake, len)
+    pipeline._plan, pipeline._steps = plan, steps
+    # A linked buffer may be only an address, which the collector does not follow.
+    buffers = {id(x): x for step in plan.steps for x in step[1:] if not isinstance(x, int)}
+    pipeline._buffers = (ctx,) + tuple(buffers.values())
+    del plan.steps, plan.shared
+    if "trigger" in plan.config:
+        plan.trigger.attach(pipeline)
 
 
-def build(
-    config: "Config", block: int, rate_hz: float, link: "Callable[[Any], Any]"
-) -> "tuple[Plan, array[int], list[list[Any]], int]":
-    """The plan, its `ctx`, its steps, and how many of those run even if no row is due.
+def build(pipeline: "Pipeline", config: "Config | str", block: int, hz: "float | None") -> None:
+    """Give a pipeline its checked arguments, its plan, and the steps as `feed` runs them.
 
-    A step is `link` of its kernel and of its arguments, filled up to nine with None.
+    Those are `_link` of the kernel and of its arguments, filled up to nine with None.
     """
-    if config["keep"] == ["*"]:
-        return _build(config, block, rate_hz, link)
+    loaded = list(sys.modules)
+    from ..config.settings import rate, resolve, whole
+
+    try:
+        config = pipeline.config = resolve(config)
+        pipeline.block = whole("block", block, 1, 65536)
+        pipeline.rate_hz = rate("rate", config["rate_hz"] if hz is None else hz)
+    finally:
+        unload_since(loaded)
+    if pipeline.config["keep"] == ["*"]:
+        return _build(pipeline)
     from .heap import compactly  # it names every column, and keeps few
 
-    return compactly(_build, config, block, rate_hz, link)
+    compactly(_build, pipeline)

@@ -10,7 +10,6 @@ from array import array
 from .. import config_error
 from .._viper import const
 from ..fixedpoint.buffers import i32_zeros
-from ..fixedpoint.rational import five_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class Plan:
     shared: "dict[object, Any]"
     baseline: "Baseline | Detector | None" = None
     limits: "Limits | None" = None
-    statistics: "Callable[[], list[tuple[float, float]]]" = list
+    scaler: "tuple[array[int], list[int]] | None" = None  # its state; a table's fraction bits
 
     def step(self, kernel: "Callable[..., object]", *arguments: "Any") -> None:
         """Add a call of `kernel(ctx, *arguments)`. A list becomes an array of words."""
@@ -101,6 +100,8 @@ class Plan:
 
     def rate(self) -> "tuple[int, int]":
         """Frames a second, as a fraction."""
+        from ..fixedpoint.rational import five_digits
+
         self.uses_rate = True
         return five_digits(self.rate_hz)
 

@@ -4,10 +4,10 @@ from .. import config_error
 from ..engine.context import ALARM_CHANGES, LEFT_TO_LEARN
 from ..fixedpoint.buffers import clear
 from ..fixedpoint.rational import five_digits, nearest, spelled
-from .gains import schedule, updates_a_second
 from .limits import FARTHEST, LIMITS
 from .monitor import TRAINING, monitor
 from .running import WORDS, constants_of, packed, set_constants, unpacked
+from .schedules import schedule, updates_a_second
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

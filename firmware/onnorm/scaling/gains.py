@@ -5,26 +5,18 @@ the updates. A schedule lists one for each of a call's updates while k still fal
 steady one, which serves all the rest.
 """
 
-from .. import config_error
 from .._viper import const, micropython, ptr32
 from ..engine.context import update_count
 from ..fixedpoint.arithmetic import least
-from ..fixedpoint.buffers import i32_zeros, store
-from ..fixedpoint.rational import five_digits, mantissa
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from array import array
-
-    from ..engine.plan import Plan
+from ..fixedpoint.buffers import store
 
 FIRST_GAIN = const(0xF8000)  # k = 1
 # The words of a schedule
 _LENGTH = const(0)
-_PER_ROW = const(1)  # 1 if it has a gain for each row, 0 if for each frame
-_FALLING = const(2)  # how many of the stream's updates have a falling gain
-_STEADY = const(3)
-_LIST = const(4)
+PER_ROW = const(1)  # 1 if it has a gain for each row, 0 if for each frame
+FALLING = const(2)  # how many of the stream's updates have a falling gain
+STEADY = const(3)
+LIST = const(4)
 # State
 _DONE = const(0)
 _WEIGHT = const(1)  # W is _WEIGHT * 2**(_EXPONENT - 29), with _WEIGHT in [2**29, 2**30)
@@ -49,14 +41,14 @@ def gain_count(gains: ptr32) -> int:
 
 @micropython.viper
 def gain_of(gains: ptr32, update: int) -> int:
-    return gains[_LIST + int(least(update, gains[_LENGTH] - 1))]
+    return gains[LIST + int(least(update, gains[_LENGTH] - 1))]
 
 
 @micropython.viper
 def same_shift(gains: ptr32, begin: int, end: int) -> int:
     """The first update after `begin` whose gain has another shift, or else `end`."""
     for update in range(begin + 1, int(least(end, gains[_LENGTH]))):
-        if int(gain_shift(gains[_LIST + update])) != int(gain_shift(gains[_LIST + begin])):
+        if int(gain_shift(gains[LIST + update])) != int(gain_shift(gains[LIST + begin])):
             return update
     return end
 
@@ -64,8 +56,8 @@ def same_shift(gains: ptr32, begin: int, end: int) -> int:
 @micropython.viper
 def schedule_gains(ctx: ptr32, state: ptr32, gains: ptr32):
     """Write the gains for this call. Each is right to 1 part in 10**4."""
-    steady, updates = gains[_STEADY], int(update_count(ctx, gains[_PER_ROW]))
-    count = int(least(updates, gains[_FALLING] - state[_DONE]))
+    steady, updates = gains[STEADY], int(update_count(ctx, gains[PER_ROW]))
+    count = int(least(updates, gains[FALLING] - state[_DONE]))
     weight, exponent = state[_WEIGHT], state[_EXPONENT]
     for update in range(count):
         if steady:
@@ -75,42 +67,8 @@ def schedule_gains(ctx: ptr32, state: ptr32, gains: ptr32):
         if weight >> 30:
             weight >>= 1
             exponent += 1
-        gains[_LIST + update] = 0x3FFFFFFF // (weight >> 14) + 1 | exponent + 15 << 16
-    gains[_LIST + count], gains[_LENGTH] = steady, count + 1
+        gains[LIST + update] = 0x3FFFFFFF // (weight >> 14) + 1 | exponent + 15 << 16
+    gains[LIST + count], gains[_LENGTH] = steady, count + 1
     state[_DONE] += count
     store(state, _WEIGHT, weight)
     store(state, _EXPONENT, exponent)
-
-
-def updates_a_second(plan: "Plan") -> "tuple[int, int]":
-    """How often the scaler updates, as a fraction."""
-    frames, seconds = plan.rate()
-    return frames, seconds * (plan.hop if plan.config["scale"] == "features" else 1)
-
-
-def _alpha(plan: "Plan") -> "tuple[int, int]":
-    config = plan.config
-    if "alpha" in config:
-        return five_digits(config["alpha"])
-    seconds, rate = five_digits(config["memory_s"]), updates_a_second(plan)
-    top, bottom = seconds[1] * rate[1], seconds[0] * rate[0]
-    if not 4 * top <= bottom <= 100000 * top:
-        period = rate[1] / rate[0]
-        allowed = "%g to %g seconds at this rate" % (4 * period, 100000 * period)
-        raise config_error("memory_s", config["memory_s"], allowed)
-    return top, bottom
-
-
-def schedule(plan: "Plan", falling: int, steady: int) -> "array[int]":
-    """One in which k falls for so many updates, and then holds at `steady`."""
-    per_row = plan.config["scale"] == "features"
-    gains = i32_zeros(_LIST + 1 + min(falling, plan.most_rows if per_row else plan.block))
-    gains[_PER_ROW], gains[_FALLING], gains[_STEADY] = per_row, falling, steady
-    return gains
-
-
-def adaptive(plan: "Plan") -> "tuple[array[int], array[int]]":
-    """The state and schedule that fall from 1 to alpha: to within 0.005% after 10/alpha updates."""
-    top, bottom = _alpha(plan)
-    m, shift = mantissa(top, bottom)
-    return plan.state(plan.stream_state, 3), schedule(plan, 10 * bottom // top, m | shift << 16)

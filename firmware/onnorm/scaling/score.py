@@ -11,13 +11,14 @@ and is held in [2**28, 5 * 2**28), so sigma is 1182 to 2643 units. The factor 19
 1/12 count squared exactly at the bottom of that range when the exponent is at its least, 2.
 """
 
-from .. import unload
+import sys
+
+from .. import unload_since
 from .._viper import const, micropython, ptr16, ptr32
 from ..engine.context import arrival, frame_count, signal_count
 from ..fixedpoint.arithmetic import bit_length, excess_bits, greatest, int16, least, shifted
 from .gains import (
     FIRST_GAIN,
-    adaptive,
     gain_count,
     gain_mantissa,
     gain_of,
@@ -28,19 +29,17 @@ from .gains import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-
     from ..engine.plan import Plan
 
 # A signal's state
-_MEAN = const(0)  # plus twice _BIAS, since a board cannot hold 2**30 as a constant
-_CARRY = const(1)
-_VARIANCE = const(2)
-_EXPONENT = const(3)  # less _LEAST_EXPONENT
-_WORDS = const(4)
+MEAN = const(0)  # plus twice BIAS, since a board cannot hold 2**30 as a constant
+CARRY = const(1)
+VARIANCE = const(2)
+EXPONENT = const(3)  # less LEAST_EXPONENT
+WORDS = const(4)
 
-_BIAS = const(0x20000000)
-_LEAST_EXPONENT = const(2)
+BIAS = const(0x20000000)
+LEAST_EXPONENT = const(2)
 _ZERO = const(32768)  # in offset binary
 _LIMIT = const(16384)  # a score of 16
 
@@ -72,8 +71,8 @@ def _usual_bits(gain: int) -> int:
 
 @micropython.viper
 def _deviation(state: ptr32, at: int, word: int) -> int:
-    mean = state[at + _MEAN] - _BIAS - _BIAS
-    return (int(int16(word)) << 14) - mean >> state[at + _EXPONENT] + _LEAST_EXPONENT
+    mean = state[at + MEAN] - BIAS - BIAS
+    return (int(int16(word)) << 14) - mean >> state[at + EXPONENT] + LEAST_EXPONENT
 
 
 @micropython.viper
@@ -95,8 +94,8 @@ def _track(
 
     Returns the frame that it got to. Up to `end`, all gains have the shift of `gain`.
     """
-    mean, carry = state[at + _MEAN] - _BIAS - _BIAS, state[at + _CARRY]
-    variance, exponent = state[at + _VARIANCE], state[at + _EXPONENT] + _LEAST_EXPONENT
+    mean, carry = state[at + MEAN] - BIAS - BIAS, state[at + CARRY]
+    variance, exponent = state[at + VARIANCE], state[at + EXPONENT] + LEAST_EXPONENT
     falling = int(gain_count(gains)) - 1
     k = int(gain_mantissa(gain))
     k_mean, k_variance = int(_mean_gain(gain)), int(_variance_gain(gain))
@@ -104,7 +103,7 @@ def _track(
     drop, carried = int(_dropped_bits(gain)), int(gain_shift(gain)) - 1
     decay, growth = carried - 14 - drop, carried - 7 - drop
     bits, rounding, mask = int(_usual_bits(gain)), 1 << drop >> 1, (1 << carried) - 1
-    lowest = -256 if state[at + _EXPONENT] else 0  # else a low variance counts as the floor
+    lowest = -256 if state[at + EXPONENT] else 0  # else a low variance counts as the floor
     while frame != end:
         rung = (variance >> 20) - 256  # its place among the 1024 inverse roots
         if rung >> 10:
@@ -126,23 +125,23 @@ def _track(
         mean += carry >> carried << exponent
         carry &= mask
         frame += 1
-    state[at + _MEAN], state[at + _CARRY] = mean + _BIAS + _BIAS, carry
-    state[at + _VARIANCE] = variance
+    state[at + MEAN], state[at + CARRY] = mean + BIAS + BIAS, carry
+    state[at + VARIANCE] = variance
     return frame
 
 
 @micropython.viper
 def _normalize(state: ptr32, at: int):
     """Bring the variance back into its range."""
-    variance, octaves = state[at + _VARIANCE], 0
+    variance, octaves = state[at + VARIANCE], 0
     if variance >> 28 >= 5:
         octaves = 1
-    elif variance < 1 << 28 and state[at + _EXPONENT]:
-        octaves = 0 - state[at + _EXPONENT]
+    elif variance < 1 << 28 and state[at + EXPONENT]:
+        octaves = 0 - state[at + EXPONENT]
         if variance:
             octaves = int(greatest(int(bit_length(variance)) - 29 >> 1, octaves))
-    state[at + _VARIANCE] = variance >> 2 if octaves > 0 else variance << -2 * octaves
-    state[at + _EXPONENT] += octaves
+    state[at + VARIANCE] = variance >> 2 if octaves > 0 else variance << -2 * octaves
+    state[at + EXPONENT] += octaves
 
 
 @micropython.viper
@@ -156,35 +155,35 @@ def _limited_score(deviation: int, inverse_root: int) -> int:
 def _widen(state: ptr32, at: int, deviation: int, excess: int, gain: int) -> int:
     """Update the variance for deviation * 2**excess. Returns how far that raised the exponent."""
     drop, shift = int(_dropped_bits(gain)), int(gain_shift(gain))
-    forgotten = (state[at + _VARIANCE] >> 15) * int(gain_mantissa(gain)) >> shift - 15 - drop
-    kept = state[at + _VARIANCE] - (forgotten + (1 << drop >> 1) >> drop)
+    forgotten = (state[at + VARIANCE] >> 15) * int(gain_mantissa(gain)) >> shift - 15 - drop
+    kept = state[at + VARIANCE] - (forgotten + (1 << drop >> 1) >> drop)
     added = (deviation * int(_variance_gain(gain)) >> 15) * deviation
     power = 2 * excess + 23 - shift
     octaves = 0
     if added and power > 0:  # added * 2**power is to stay below 2**29
         octaves = int(greatest(power - 29 + int(bit_length(added)), 0)) + 1 >> 1
-    state[at + _VARIANCE] = (kept >> octaves >> octaves) + int(shifted(added, power - 2 * octaves))
-    state[at + _EXPONENT] += octaves
+    state[at + VARIANCE] = (kept >> octaves >> octaves) + int(shifted(added, power - 2 * octaves))
+    state[at + EXPONENT] += octaves
     return octaves
 
 
 @micropython.viper
 def _move_mean(state: ptr32, at: int, deviation: int, excess: int, gain: int):
     """mean += k * deviation * 2**excess."""
-    carried, exponent = int(gain_shift(gain)) - 1, state[at + _EXPONENT] + _LEAST_EXPONENT
+    carried, exponent = int(gain_shift(gain)) - 1, state[at + EXPONENT] + LEAST_EXPONENT
     step, mask = deviation * int(_mean_gain(gain)), (1 << carried) - 1
     if excess > 0:  # the whole step would not fit the word
-        state[at + _MEAN] += step >> carried - excess << exponent
+        state[at + MEAN] += step >> carried - excess << exponent
         step &= mask >> excess
-    carry = state[at + _CARRY] + int(shifted(step, excess))
-    state[at + _MEAN] += carry >> carried << exponent
-    state[at + _CARRY] = carry & mask
+    carry = state[at + CARRY] + int(shifted(step, excess))
+    state[at + MEAN] += carry >> carried << exponent
+    state[at + CARRY] = carry & mask
 
 
 @micropython.viper
 def _absorb(state: ptr32, inverses: ptr16, at: int, deviation: int, gain: int) -> int:
     """Score an outlier, and update the statistics by the top 15 bits of its deviation."""
-    rung = int(greatest((state[at + _VARIANCE] >> 20) - 256, 0))
+    rung = int(greatest((state[at + VARIANCE] >> 20) - 256, 0))
     excess = int(excess_bits(deviation ^ deviation >> 31, 14))
     octaves = int(_widen(state, at, deviation >> excess, excess, gain))
     _move_mean(state, at, deviation >> excess, excess - octaves, gain)
@@ -241,33 +240,23 @@ def _score(
     signals, count = int(signal_count(ctx)), int(frame_count(ctx))
     if int(gain_of(gains, 0)) == int(FIRST_GAIN):  # the first sample is the mean
         for signal in range(signals):
-            state[signal * _WORDS + _MEAN] = (
-                (int(int16(frames[places[signal]])) << 14) + _BIAS + _BIAS
-            )
+            state[signal * WORDS + MEAN] = (int(int16(frames[places[signal]])) << 14) + BIAS + BIAS
     begin = 0
     while begin < count:
         end = int(same_shift(gains, begin, count))
         for signal in range(signals):
-            at, place, first = signal * _WORDS, places[signal], int(arrival(ctx, signal))
+            at, place, first = signal * WORDS, places[signal], int(arrival(ctx, signal))
             _follow(state, frames, history, inverses, gains, at, place, width, first, begin, end)
         begin = end
 
 
-def _statistics(state: "array[int]", zeros: "list[int]") -> "list[tuple[float, float]]":
-    found = []
-    for at in range(0, len(state), _WORDS):
-        unit = (1 << state[at + _EXPONENT] + _LEAST_EXPONENT) / 16384
-        sigma = (max(state[at + _VARIANCE], 1 << 28) / 192) ** 0.5 * unit
-        found.append(((state[at + _MEAN] - _BIAS) / 16384 - zeros[at // _WORDS], sigma))
-    return found
-
-
 def build(plan: "Plan") -> None:
-    from . import inverse_roots
+    loaded = list(sys.modules)
+    from .inverse_roots import table
+    from .schedules import adaptive
 
-    table = inverse_roots.table()
-    unload(inverse_roots)
-    state = plan.state(plan.stream_state, _WORDS * len(plan.signals))
-    buffers = plan.frames, plan.places(), state, plan.history, table
+    state = plan.state(plan.stream_state, WORDS * len(plan.signals))
+    buffers = plan.frames, plan.places(), state, plan.history, table()
     plan.step(_score, *buffers + adaptive(plan) + (len(plan.names),))
-    plan.statistics = lambda: _statistics(state, plan.zeros())
+    unload_since(loaded)
+    plan.scaler = state, []

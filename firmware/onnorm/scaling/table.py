@@ -10,18 +10,17 @@ from ..engine.stages import Stage
 from ..features import COUNTS, SPECTRAL
 from ..fixedpoint.arithmetic import int30
 from ..fixedpoint.buffers import i32_zeros
-from .gains import adaptive, gain_of, schedule_gains
+from .gains import gain_of, schedule_gains
 from .running import (
     WORDS,
-    constants_of,
     deviation_of,
     move_mean,
     move_spread,
     packed,
     rescale,
     score_of,
-    unpacked,
 )
+from .schedules import adaptive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,12 +96,7 @@ def build(
     plan.step(_standardize, params, state, weight, gains, table, deviations)
     if baseline:
         baseline.watch(table, deviations, layout)
-
-    def statistics() -> "list[tuple[float, float]]":
-        pairs = [(constants_of(state, index), 2.0**-point) for index, point in enumerate(points)]
-        return [(mean * unit, unpacked(scale) * unit) for (mean, scale), unit in pairs]
-
-    plan.statistics = statistics
+    plan.scaler = state, points
 
 
 class RowScaler(Stage):

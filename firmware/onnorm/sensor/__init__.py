@@ -10,7 +10,6 @@ import sys
 from .. import unload
 from .._viper import const, micropython, ptr16, ptr32
 from ..fixedpoint.buffers import checked, i32_zeros
-from ..fixedpoint.rational import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ class Sensor:
         scale = 10
         while numerator * scale < 10_000 * denominator:
             scale *= 10
-        digits = nearest(numerator * scale, denominator)
+        digits = (2 * numerator * scale // denominator + 1) // 2
         self.rate_text = "%d.%s" % (digits // scale, str(scale + digits % scale)[1:])
         self.rate_hz = digits / scale
 

@@ -4,7 +4,7 @@ import os
 import sys
 from array import array
 
-from ... import unload
+from ... import unload_since
 from ..._viper import const
 from ..packets import (
     BYE,
@@ -180,9 +180,7 @@ class Stream:
 
         self._info = region(describe(sampler))
         if not sampler.keeper:  # else it is needed again, when there is no time to load it
-            for name in list(sys.modules):
-                if name not in loaded:
-                    unload(sys.modules[name])
+            unload_since(loaded)
         step = self._rows[1] + self._frames[1]
         self.outbox.reserve(256 + self._info[1] + self._counters[-1][1] + 2 * step)
 
