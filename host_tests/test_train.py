@@ -194,6 +194,7 @@ def gestures(path, axis, count, size=600, gap=160):
     return write(path, values), peaks
 
 
+@pytest.mark.soak
 def test_events_give_one_row_for_each_gesture_and_none_for_the_rest(capsys):
     files = [gestures("roll.csv", 0, 4, 400)[0], gestures("yaw.csv", 2, 4, 900)[0]]
     files.append(gestures("calm.csv", 0, 3, 0)[0])
