@@ -28,7 +28,8 @@ def laid_out(config: "Config", block: int, rate_hz: float) -> "tuple[Plan, list[
     window, hop = plan.window, plan.hop = config["window"], config["hop"]
     plan.lookback = hop if 2 * hop < window else 0
     plan.most_rows = (block - 1) // hop + 1
-    plan.stride = plan.lookback + window - 1 + max(block, min(4 * block, 128), window // 2)
+    slack = max(block, 32, min(4 * block, 128), window // 2 - 32)  # frames between two rewinds
+    plan.stride = plan.lookback + window - 1 + slack
     plan.signals = plan.names = list(config["channels"])
     plan.channels, plan.origins, plan.unsigned = len(plan.names), list(plan.names), []
     formulas = []
