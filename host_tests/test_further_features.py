@@ -152,6 +152,12 @@ def test_a_preset_has_velocity_only_for_an_accelerometer(names, velocity):
     assert ("velocity" in config["features"]) == velocity
 
 
+@pytest.mark.parametrize(("rate", "bands"), [(52, 0), (104, 1), (416, 2), (700, 3), (6667, 3)])
+def test_a_preset_has_only_the_bands_that_the_rate_allows(rate, bands):
+    config = Pipeline({"preset": "vibration", "rate_hz": rate}).config
+    assert config["features"][3:] == ["velocity", "10-50Hz", "50-150Hz", "150-350Hz"][: 1 + bands]
+
+
 def test_unix_micropython():
     cases = [further_case(seed) for seed in range(100, 140)]
     cases += [(SUMMARIES, make(["rare flicker", "tone"], 400))]

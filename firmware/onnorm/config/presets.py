@@ -40,4 +40,11 @@ def base_of(config: "Config") -> "Config":
             features = [name for name in base["features"] if name != "velocity"]
             base.update(features=features, scale="features", policy="learn")
             del base["anomaly"]
+    if "taper" in base and "rate_hz" in config:  # its bands go with the rate that they need
+        from .settings import rate
+
+        half = rate("rate_hz", config["rate_hz"]) / 2
+        base["features"] = [
+            f for f in base["features"] if "-" not in f or int(f[:-2].split("-")[1]) <= half
+        ]
     return base
