@@ -57,6 +57,7 @@ def test_from_numeric_labels_and_short_files_to_a_model_that_replays(capsys, tmp
     assert status == 0 and "2 folds on unseen files" in printed
     assert float(re.search(r"balanced accuracy ([\d.]+)", printed)[1]) > 0.85
     assert "stub.csv gives no labelled windows" in told and "none.csv has no labelled" in told
+    assert "no window over 16 frames" in told
     assert "predicted" in (tmp_path / "m.svg").read_text()
     settings = config.load("m.json").settings
     assert settings["model"]["labels"] == ["1", "2", "10"] and settings["rate_hz"] == 52
@@ -124,6 +125,32 @@ def test_a_group_is_never_split():
 )
 def test_labels_from_names(names, expected):
     assert labels.from_paths(names.split(), "name") == expected.split()
+
+
+@pytest.mark.parametrize("name", ["{}.csv", "take_{}.csv"])
+def test_numbered_files_in_folders_are_not_labelled_by_their_numbers(capsys, tmp_path, name):
+    paths = []
+    for folder in ("sit", "walk"):
+        (tmp_path / folder).mkdir()
+        paths += [write(f"{folder}/{name.format(n)}", motion(folder, 9)) for n in (1, 2)]
+    assert "--label-from folder" in refusal(capsys, "train", *paths, "-o", "m.json")
+    assert read(paths, label_from="name").labels == [name.format(n)[:-4] for n in (1, 2)]
+
+
+def test_a_scrap_of_one_class_does_not_shorten_every_window(capsys):
+    files = [session("a.csv", ["sit", "walk"], 900), write("b.csv", motion("run", 50), "run")]
+    told = refusal(capsys, "train", *files, "-o", "m.json")
+    assert "too few windows of 32 frames" in told and "run (b.csv)" in told
+
+
+def test_the_class_that_shortens_the_window_is_named():
+    files = [session("a.csv", ["sit", "walk"], 900), write("b.csv", motion("run", 200), "run")]
+    data = read(files)
+    source = Sliding(data, data.settings | {"features": ["std"]}, False)
+    assert source.tables(None)[-1].settings["window"] == 32
+    assert source.notes == [
+        "no window over 32 frames (0.62 s) is tried; for that, make longer recordings of run"
+    ]
 
 
 def test_labels_from_folders_in_any_letter_case(tmp_path):

@@ -108,6 +108,7 @@ def read(
     elif label_from or label is None:
         texts, places = labelling.from_paths(names, label_from or "name"), files
         if not label_from:
+            labelling.check_names(names)
             tell("no file has a label column, so each is labelled by its name")
     else:
         places, texts = pd.factorize(label)

@@ -7,11 +7,12 @@ import numpy as np
 from .. import config as configs
 from ..errors import UserError
 from . import columns
-from .dataset import Dataset
+from .dataset import Dataset, Tell
 
 _SECONDS = (0.6, 1.2, 2.5)
 _ROWS = 2000  # that a table should have, if overlapping its windows can give them
 _LEAST_WINDOWS = 4  # a class needs so many side by side, to be split twice over
+_SCRAP = 0.1  # of the largest class
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Sliding:
     rest = -1  # the class of everything else
 
     def __init__(self, data: Dataset, fixed: configs.Settings, any_way_up: bool) -> None:
-        windows = [fixed["window"]] if "window" in fixed else _windows(data)
+        self.notes: list[str] = []  # for the user, once there is a model
+        windows = [fixed["window"]] if "window" in fixed else _windows(data, self.notes.append)
         windows = sorted({max(window, fixed.get("hop", 1)) for window in windows})
         self._tables = []
         for window in windows:
@@ -82,10 +84,15 @@ class Sliding:
         return self._tables
 
 
-def _windows(data: Dataset) -> list[int]:
+def _windows(data: Dataset, tell: Tell) -> list[int]:
     """Those worth trying, shortened until each class has enough, and half its frames end one."""
-    ages, size = data.ages(), len(data.labels) + 1
+    ages, size, rate = data.ages(), len(data.labels) + 1, data.settings["rate_hz"]
     whole = np.bincount(data.classes + 1, minlength=size)[1:]
+    wanted = {columns.near_seconds(seconds, rate) for seconds in _SECONDS}
+    # A scrap of one class, as from a key pressed by mistake, must not shorten the window of all.
+    scraps = (whole < _LEAST_WINDOWS * min(wanted)) & (whole < _SCRAP * whole.max())
+    if scraps.any():
+        raise too_few(data, np.flatnonzero(scraps), f"windows of {min(wanted)} frames")
     fitting: list[int] = []
     for window in columns.WINDOWS:
         ends = np.bincount(data.classes[ages >= window] + 1, minlength=size)[1:]
@@ -94,7 +101,12 @@ def _windows(data: Dataset) -> list[int]:
             raise too_few(data, np.flatnonzero(short), f"windows, even of {window} frames")
         if not short.any():
             fitting.append(window)
-    wanted = {columns.near_seconds(seconds, data.settings["rate_hz"]) for seconds in _SECONDS}
+        elif window == 2 * fitting[-1] <= max(wanted):
+            names = ", ".join(data.labels[label] for label in np.flatnonzero(short))
+            tell(
+                f"no window over {fitting[-1]} frames ({fitting[-1] / rate:.2g} s) is tried; "
+                f"for that, make longer recordings of {names}"
+            )
     return sorted(wanted) if max(wanted) in fitting else fitting[-len(wanted) :]
 
 

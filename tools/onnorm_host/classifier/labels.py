@@ -30,6 +30,16 @@ def from_paths(paths: Sequence[str], source: str) -> list[str]:
     return bare if len({name.casefold() for name in bare}) > 1 else stems
 
 
+def check_names(paths: Sequence[str]) -> None:
+    """Refuse such as walk/1.csv and run/2.csv, where either part could be the class."""
+    words = {re.sub(r"[\W\d_]+", "", Path(path).stem).casefold() for path in paths}
+    if len(words) == 1 and len(set(from_paths(paths, "folder"))) > 1:
+        raise UserError(
+            "no file has a label column, and their names differ only in numbers; "
+            "give --label-from folder, or --label-from name if those numbers are the classes"
+        )
+
+
 def classes_of(texts: Sequence[str], tell: Callable[[str], None]) -> tuple[list[str], np.ndarray]:
     """The sorted labels, and each text's place among them, or -1 if it is empty."""
     spelled: dict[str, str] = {}

@@ -49,6 +49,8 @@ class Trainer:
         self._require(np.flatnonzero(confusion.sum(axis=1) == 0), source.rest)
         settings, kind = self.fit(self._nothing)
         self._tell_of_files(settings, tell)
+        for note in source.notes if isinstance(source, Sliding) else ():
+            tell(note)
         return Result(settings, kind, source.unit, folds.by, len(folds.tests), confusion)
 
     def fit(self, hidden: np.ndarray) -> tuple[configs.Settings, str]:
