@@ -40,7 +40,7 @@ WORDS = const(4)
 
 BIAS = const(0x20000000)
 LEAST_EXPONENT = const(2)
-_ZERO = const(32768)  # in offset binary
+_MID = const(32768)  # 0 in offset binary
 _LIMIT = const(16384)  # a score of 16
 
 
@@ -83,7 +83,7 @@ def _track(
     inverses: ptr16,
     gains: ptr32,
     at: int,
-    place: int,
+    slot: int,
     width: int,
     first: int,
     gain: int,
@@ -110,11 +110,10 @@ def _track(
             if rung >= lowest:
                 break
             rung = 0
-        sample = (frames[place + frame * width] + _ZERO & 65535) - _ZERO
-        deviation = (sample << 14) - mean >> exponent
+        deviation = ((frames[slot + frame * width] + _MID & 65535) - _MID << 14) - mean >> exponent
         if (deviation ^ deviation >> 31) >> bits:
             break
-        history[first + frame] = (deviation * inverses[rung] + 16384 >> 15) + _ZERO
+        history[first + frame] = (deviation * inverses[rung] + 16384 >> 15) + _MID
         if falling:
             gain = int(gain_of(gains, frame))
             k = int(gain_mantissa(gain))
@@ -198,27 +197,27 @@ def _follow(
     inverses: ptr16,
     gains: ptr32,
     at: int,
-    place: int,
+    slot: int,
     width: int,
     first: int,
     frame: int,
     end: int,
 ):
-    """Score a signal from `frame` to `end`. Its samples start at `place`, its scores at `first`."""
+    """Score a signal from `frame` to `end`. Its samples start at `slot`, its scores at `first`."""
     gain = int(gain_of(gains, frame))
     while frame < end:
         frame = int(
             _track(
-                state, frames, history, inverses, gains, at, place, width, first, gain, frame, end
+                state, frames, history, inverses, gains, at, slot, width, first, gain, frame, end
             )
         )
         _normalize(state, at)
         while frame < end:
-            deviation = int(_deviation(state, at, frames[place + frame * width]))
+            deviation = int(_deviation(state, at, frames[slot + frame * width]))
             if not (deviation ^ deviation >> 31) >> int(_usual_bits(gain)):
                 break
             score = int(_absorb(state, inverses, at, deviation, gain_of(gains, frame)))
-            history[first + frame] = score + _ZERO
+            history[first + frame] = score + _MID
             _normalize(state, at)
             frame += 1
 
@@ -227,7 +226,7 @@ def _follow(
 def _score(
     ctx: ptr32,
     frames: ptr16,
-    places: ptr32,
+    slots: ptr32,
     state: ptr32,
     history: ptr16,
     inverses: ptr16,
@@ -240,13 +239,13 @@ def _score(
     signals, count = int(signal_count(ctx)), int(frame_count(ctx))
     if int(gain_of(gains, 0)) == int(FIRST_GAIN):  # the first sample is the mean
         for signal in range(signals):
-            state[signal * WORDS + MEAN] = (int(int16(frames[places[signal]])) << 14) + BIAS + BIAS
+            state[signal * WORDS + MEAN] = (int(int16(frames[slots[signal]])) << 14) + BIAS + BIAS
     begin = 0
     while begin < count:
         end = int(same_shift(gains, begin, count))
         for signal in range(signals):
-            at, place, first = signal * WORDS, places[signal], int(arrival(ctx, signal))
-            _follow(state, frames, history, inverses, gains, at, place, width, first, begin, end)
+            at, slot, first = signal * WORDS, slots[signal], int(arrival(ctx, signal))
+            _follow(state, frames, history, inverses, gains, at, slot, width, first, begin, end)
         begin = end
 
 
