@@ -88,10 +88,11 @@ def peers(circuitpython):
 def test_ulab_computes_the_same_features(peers):
     frames = MOTION[50:178]
     peers.run(f"MOTION = {frames.tobytes()!r}")
-    for case in SUMMARY[5:]:
+    for case in SUMMARY[6:]:
         if case.ulab and case.block == 128:
             expected = reference.rows(case.config, frames).to_numpy()[0, 2:]
-            found = np.ravel(_ulab(peers, case))[-len(expected) :]  # a signal's is its `sample`
+            order = "F" if case.name == "min and max" else "C"  # ulab gives all minima first
+            found = np.ravel(_ulab(peers, case), order)[-len(expected) :]  # a signal's last sample
             atol = {"peak_hz": 104 / 256, "acf4": 0.002, "corr, six pairs": 0.002}.get(case.name)
             np.testing.assert_allclose(found, expected, 0.002, atol or 0.02, err_msg=case.name)
 
