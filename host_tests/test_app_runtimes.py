@@ -226,6 +226,7 @@ def test_no_allocation_with_32_bit_integers(emulated):
         assert pico.run(ON_A_PICO).split() == ["True", "1", "True"]
 
 
+@pytest.mark.soak
 def test_a_pico_outlasts_a_stalled_host_and_yields_to_mpremote(emulated):
     files = flashed({**SMALL, "hop": 1, "rate_hz": 208}, watchdog_s=1)
     with emulated(files=files, play=NUMBERED) as pico:
@@ -289,6 +290,7 @@ def test_circuitpython_keeps_its_baseline_and_stops_its_watchdog_for_ctrl_c(emul
         assert pico.run("import time; time.sleep(3); print(6 * 7)", fresh=False).strip() == "42"
 
 
+@pytest.mark.soak
 def test_a_pico_in_text_mode_prints_numbers(emulated):
     files = flashed({**SMALL, "scale": "none", "features": ["sample"]}, output="text")
     with (
@@ -300,6 +302,7 @@ def test_a_pico_in_text_mode_prints_numbers(emulated):
     assert indices == list(range(indices[0], indices[0] + 15, 3)) and len(rows[0]) == 6
 
 
+@pytest.mark.soak
 def test_a_config_too_large_for_a_pico(emulated):
     files = flashed({"window": 4096, "hop": 1, "features": ["min", "max", "spectrum"]})
     with emulated(files=files) as pico, pytest.raises(UserError, match="too large for the board"):

@@ -124,6 +124,7 @@ def test_tracking_error(run, tmp_path):
     assert is_picture(tmp_path / "tracking-error.png")
 
 
+@pytest.mark.soak
 def test_serving_another_scaling_costs_accuracy(run, tmp_path):
     lines = run("choosing.py").out.splitlines()[1:]
     accuracy = np.array([line.split()[-4:] for line in lines], float)

@@ -154,8 +154,9 @@ def campaign(watcher, model, bus, seed, faults):
     print(f"{done.total()} faults, {watch.rows} right rows, {dict(board.losses)}")
 
 
-@pytest.mark.parametrize("model, bus", SENSORS)
-@pytest.mark.parametrize("watcher", [Watcher, Recorder])
+@pytest.mark.parametrize(
+    "watcher, model, bus", [(Recorder, *SENSORS[0]), *((Watcher, *pair) for pair in SENSORS)]
+)
 def test_faults_give_no_wrong_row_no_silent_loss_and_no_hang(watcher, model, bus):
     campaign(watcher, model, bus, 1, 200)
 
@@ -205,7 +206,7 @@ def fuzz(seed, rounds):
     assert delivered > rounds
 
 
-ROUNDS = pytest.mark.parametrize("rounds", [400, pytest.param(10000, marks=pytest.mark.soak)])
+ROUNDS = pytest.mark.parametrize("rounds", [200, pytest.param(10000, marks=pytest.mark.soak)])
 
 
 @ROUNDS

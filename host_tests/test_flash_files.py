@@ -101,7 +101,11 @@ def test_an_upgrade_from_the_first_release(monkeypatch, capsys, first_release, w
     assert left == {*package, library.RECEIPT, "lib/onnorm/mine.py"}
 
 
-@pytest.mark.parametrize("facts", [{}, CIRCUITPYTHON], ids=["micropython", "circuitpython"])
+@pytest.mark.parametrize(
+    "facts",
+    [pytest.param({}, marks=pytest.mark.soak), CIRCUITPYTHON],
+    ids=["micropython", "circuitpython"],
+)
 def test_a_cut_at_any_step_loses_nothing(monkeypatch, capsys, facts):
     driver = {f"lib/adafruit_lsm6ds/{name}.py": b"driver" for name in ("lsm6dsox", "__init__")}
     monkeypatch.setattr(files, "adafruit_driver", lambda missing: driver if missing[1:] else {})

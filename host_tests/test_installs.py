@@ -1,5 +1,6 @@
 """Each way to install onnorm: on a board without our command, and on a computer."""
 
+import ast
 import os
 import runpy
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import onnorm
+from onnorm_host.compiler.program import Program
 from onnorm_host.deploy import build, installs, selftest
 from onnorm_host.deploy.package import plain, sources
 from onnorm_host.sim import Playback
@@ -31,13 +33,17 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize(
-    "arch, number", [("armv6m", 4), ("armv7emsp", 7), ("xtensawin", 10), ("rv32imc", 11)]
+    "arch, number",
+    [("armv6m", 4), ("xtensawin", 10)]
+    + [pytest.param(*pair, marks=pytest.mark.soak) for pair in [("armv7emsp", 7), ("rv32imc", 11)]],
 )
 def test_the_package_compiles(arch, number):
     compiled = build(arch)
     assert sorted(compiled) == sorted(f"lib/{path.with_suffix('.mpy')}" for path in MODULES)
-    for name, text in sources().items():
-        native = "\n@micropython." in text or "\n    @micropython." in text
+    program = Program(sources())
+    for module in program.modules():
+        name, called = module.path, program.entries & set(module.kernels.values())
+        native = called or "@micropython.native" in ast.unparse(module.tree)
         header = b"M\x06" + bytes([number << 2 | 3 if native else 0])
         assert compiled[f"lib/{name[:-3]}.mpy"][:3] == header, name
 
@@ -113,7 +119,8 @@ def installed(tmp_path, project, extra=""):
     return tmp_path / "venv/bin/onnorm", here
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
+@pytest.mark.soak
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_plain_install_works_outside_the_checkout(emulated, tmp_path, source):
     command, here = installed(tmp_path, ROOT if source == "wheel" else f"git+{ROOT.as_uri()}")
     run(command, "stream", "--simulate", "--rows=9", "-o", "rows.csv", "--record=raw.csv", **here)

@@ -202,6 +202,7 @@ def test_a_bad_build_never_reaches_the_board(emulated, capsys, monkeypatch, faul
             assert sorted(disk.entries()) == ["lib", "main.py"]
 
 
+@pytest.mark.soak
 def test_doctor(emulated, capsys):
     sensor = {"model": "lsm6ds3trc", "address": 0x6B, "trim": 20}
     with emulated(files=build("armv6m"), play=AT_REST, sensor=sensor) as pico:
