@@ -49,7 +49,7 @@ def _unless(
 def _arguments(
     build: ir.IRBuilder, runtime: ir.Value, objects: ir.Value, kinds: list[str]
 ) -> list[ir.Value]:
-    """Converted in a loop, which takes a quarter of the RAM that a test for each would."""
+    """Converted in a loop, which takes less of the RAM than a test for each would."""
     if not kinds:
         return []
     with build.goto_entry_block():  # elsewhere it would cost a register for a frame pointer

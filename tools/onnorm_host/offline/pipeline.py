@@ -8,7 +8,7 @@ from ..compiler.host import address, compiled
 
 
 class Pipeline(onnorm.Pipeline):
-    """`onnorm.Pipeline`, with the same integers, and over a hundred times as fast."""
+    """`onnorm.Pipeline`, with the same integers at the speed of machine code."""
 
     def _link(self, item: Any) -> Any:
         return compiled(item) if callable(item) else address(item)
