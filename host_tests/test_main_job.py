@@ -86,6 +86,7 @@ def test_a_real_serve_goes_through_whole(emulated, capsys, tmp_path):
     assert len(frames) > len(counts) and is_played_from(frames, counts)
 
 
+@pytest.mark.soak
 def test_circuitpython_streams_what_replay_gives(emulated, capsys, tmp_path):
     board = {"name": "pico", "i2c": 0, "sda": 4, "scl": 5, "i2c_hz": 400_000}
     flashed = {**build(None), **files.adafruit_driver(), "boot.py": files.BOOT}

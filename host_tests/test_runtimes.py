@@ -53,6 +53,7 @@ def test_emulated_circuitpython(circuitpython):
     assert circuitpython.run(program(cases), 300).splitlines() == expected(cases)
 
 
+@pytest.mark.soak
 def test_a_pico_can_compile_every_kernel_itself(emulated):
     """As after `mip install`: MicroPython 1.25's own compiler has limits that mpy-cross lacks."""
     kernels = [name for name, text in SOURCE.items() if "@micropython." in text]
