@@ -85,10 +85,10 @@ def test_a_tilted_start_leaves_a_resting_signal_sharp(tilted, n):
 
 
 def test_the_first_layout_opens_whole():
-    """stored/histogram-1.bin is the first 200 frames of these signals, saved by commit a99a116."""
+    """stored/histogram-1.hex is the first 200 frames of these signals, saved by commit a99a116."""
     names, data = signals()
     sketch = fed(names[1:3], data[::-1, 1:3], 4)
-    sketch.restore((ROOT / "host_tests/stored/histogram-1.bin").read_bytes())
+    sketch.restore(bytes.fromhex((ROOT / "host_tests/stored/histogram-1.hex").read_text()))
     sketch.feed(array("h", data[200:, 1:3].tobytes()))
     unbroken = fed(names[1:3], data[:, 1:3], 4)
     for name in names[1:3]:
